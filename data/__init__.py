@@ -1,0 +1,1 @@
+"""Open geography that the built-in demo is drawn on."""

@@ -1,0 +1,1 @@
+"""How much of each class: the sources of class totals, behind one interface."""

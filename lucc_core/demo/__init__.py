@@ -1,0 +1,1 @@
+"""The built-in study: synthetic land cover on the real geography of Zhejiang."""

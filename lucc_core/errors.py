@@ -1,0 +1,24 @@
+"""The errors that users can cause and mend. Each message names the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, setting or request that cannot be used as it is."""
+
+
+class InfeasibleDemand(InputError):
+    """Class totals that the land and its rules cannot supply."""
+
+
+def suggest(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them.
+
+    >>> suggest("gpd", ["gdp", "population"])
+    "Did you mean 'gdp'?"
+    """
+    by_folded = {str(choice).casefold(): str(choice) for choice in choices}
+    if close := get_close_matches(str(word).casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    return f"Choose from: {', '.join(by_folded.values())}." if by_folded else "There are none to choose from."

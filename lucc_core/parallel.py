@@ -1,0 +1,61 @@
+"""Compiled kernels, and the threads that run them on strips of a map.
+
+Kernels are serial and release the GIL. Numba's own `parallel=True` is avoided: its default threading layer aborts
+the process when two dashboard sessions call kernels at once.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import current_thread
+from typing import Any, TypeVar, cast
+
+import numba
+
+from .cache import cache_folder
+from .progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+STRIP_CELLS = 1 << 19
+_THREAD_NAME = "lucc-kernel"
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call and keep the machine code in the user's cache, not in the installed package."""
+    config: Any = numba.config
+    users_choice = config.CACHE_DIR
+    config.CACHE_DIR = users_choice or str(cache_folder() / "kernels")
+    try:
+        # "contract" allows fused multiply-add only. Reordered sums would make results depend on vector width.
+        options: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": {"contract"}, "error_model": "numpy"}
+        return cast(Function, numba.njit(**options)(function))
+    finally:
+        config.CACHE_DIR = users_choice
+
+
+def strips(height: int, width: int, *, cells: int = STRIP_CELLS) -> list[slice]:
+    """Bands of whole rows, of about `cells` cells each. They never depend on the number of threads."""
+    rows = max(1, cells // max(width, 1))
+    return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
+
+
+def thread_count() -> int:
+    """The available cores, or `NUMBA_NUM_THREADS`."""
+    return cast(Any, numba.config).NUMBA_NUM_THREADS
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], *, task: str = "") -> list[Result]:
+    """`work(item)` for each item, in order. A `task` name reports progress."""
+    items = list(items)
+    # A worker that waited on its own pool could deadlock.
+    inline = len(items) < 2 or current_thread().name.startswith(_THREAD_NAME)
+    results: Iterator[Result] = map(work, items) if inline else _pool(thread_count()).map(work, items)
+    return list(track(results, task, total=len(items)) if task else results)

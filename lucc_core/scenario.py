@@ -1,0 +1,186 @@
+"""The levers. Widgets, `--set` and scenario files all take their bounds, units and help from here."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import param
+
+from .errors import InputError, suggest
+
+PRESETS: dict[str, dict[str, str]] = {
+    "slow": {"rcp": "rcp26", "population": "P4", "gdp": "G4", "technology": "T4", "forest_cover": "E1"},
+    "harmonious": {"rcp": "rcp45", "population": "P3", "gdp": "G3", "technology": "T3", "forest_cover": "E2"},
+    "baseline": {"rcp": "rcp60", "population": "P2", "gdp": "G2", "technology": "T2", "forest_cover": "E3"},
+    "fast": {"rcp": "rcp85", "population": "P1", "gdp": "G1", "technology": "T1", "forest_cover": "E4"},
+}
+LEVERS = tuple(PRESETS["baseline"])
+DEFAULT_HORIZON_YEARS = 70
+
+
+class Lever(param.Parameter):
+    """A named pattern or, if it has `bounds`, a number in `unit`. `patterns` gives each name's label."""
+
+    __slots__ = ("bounds", "patterns", "step", "unit")
+
+    def __init__(
+        self,
+        default: str,
+        *,
+        patterns: Mapping[str, str],
+        bounds: tuple[float, float] | None = None,
+        step: float = 0.1,
+        unit: str = "",
+        **options: Any,
+    ) -> None:
+        self.patterns, self.bounds, self.step, self.unit = dict(patterns), bounds, step, unit
+        super().__init__(default=default, **options)
+
+    def _validate_value(self, value: object, allow_None: bool) -> None:
+        if isinstance(value, str) and value in self.patterns:
+            return
+        choices = f"one of {', '.join(self.patterns)}"
+        if self.bounds:
+            low, high = self.bounds
+            if isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high:
+                return
+            choices += f", or a number from {low:g} to {high:g} ({self.unit})"
+        raise InputError(f"{self.name} cannot be {value!r}. Use {choices}.")
+
+    def parse(self, text: str) -> str | float:
+        """The value that `text` spells: a pattern in any letter case, such as `RCP4.5`, or a number."""
+        plain = "".join(filter(str.isalnum, text)).casefold()
+        for pattern in self.patterns:
+            if pattern.casefold() == plain:
+                return pattern
+        try:
+            return float(text.removesuffix("%"))
+        except ValueError:
+            return text
+
+
+class Scenario(param.Parameterized):
+    """One future: a climate pathway, and patterns or numbers for people, money, yields and forest.
+
+    Examples
+    --------
+    >>> Scenario.preset("slow", gdp=3.5).levers
+    {'rcp': 'rcp26', 'population': 'P4', 'gdp': 3.5, 'technology': 'T4', 'forest_cover': 'E1'}
+    """
+
+    rcp = Lever(
+        PRESETS["baseline"]["rcp"],
+        patterns={
+            "rcp26": "RCP2.6",
+            "rcp45": "RCP4.5",
+            "rcp60": "RCP6.0",
+            "rcp85": "RCP8.5",
+            "ssp119": "SSP1-1.9",
+            "ssp126": "SSP1-2.6",
+            "ssp245": "SSP2-4.5",
+            "ssp370": "SSP3-7.0",
+            "ssp585": "SSP5-8.5",
+        },
+        label="Climate pathway",
+        doc="How far the climate warms. Warming lowers harvests, so more land is farmed.",
+    )
+    population = Lever(
+        PRESETS["baseline"]["population"],
+        patterns={"P1": "High", "P2": "Steady", "P3": "Moderate", "P4": "Slow"},
+        bounds=(-3, 5),
+        step=0.05,
+        unit="% a year",
+        label="Population growth",
+        doc="More people need more urban land and more food.",
+    )
+    gdp = Lever(
+        PRESETS["baseline"]["gdp"],
+        patterns={"G1": "High", "G2": "Steady", "G3": "Moderate", "G4": "Slow"},
+        bounds=(-2, 20),
+        step=0.25,
+        unit="% a year",
+        label="GDP growth",
+        doc="A richer economy builds on more land.",
+    )
+    technology = Lever(
+        PRESETS["baseline"]["technology"],
+        patterns={"T1": "Rapid", "T2": "Steady", "T3": "Moderate", "T4": "None"},
+        bounds=(-2, 5),
+        step=0.05,
+        unit="% a year",
+        label="Technology",
+        doc="Growth of the grain yield. Better yields need less cropland.",
+    )
+    forest_cover = Lever(
+        PRESETS["baseline"]["forest_cover"],
+        patterns={"E1": "Higher", "E2": "High", "E3": "Medium", "E4": "Low"},
+        bounds=(0, 100),
+        step=0.5,
+        unit="% of the area",
+        label="Forest-cover target",
+        doc="The share of the area to be forest in the horizon year.",
+    )
+    horizon = param.Integer(
+        None,
+        bounds=(1, 9999),
+        doc="The year in which ramps end and the forest target falls due. Default: 70 years after the last map.",
+    )
+
+    def __init__(self, **settings: Any) -> None:
+        for key in settings:
+            self._check_key(key)
+        super().__init__(**settings)
+
+    @classmethod
+    def _check_key(cls, key: str) -> None:
+        if key not in cls.param:
+            raise InputError(f"A scenario has no setting {key!r}. {suggest(key, [*LEVERS, 'horizon'])}")
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> "Scenario":
+        """One of the four named scenarios, with any `changes`."""
+        if name not in PRESETS:
+            raise InputError(f"There is no scenario named {name!r}. {suggest(name, PRESETS)}")
+        return cls(**{**PRESETS[name], **changes})
+
+    @property
+    def levers(self) -> dict[str, str | float]:
+        return {lever: getattr(self, lever) for lever in LEVERS}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that defines the scenario: `Scenario(**settings)` equals it."""
+        return {**self.levers, "horizon": self.horizon}
+
+    @property
+    def preset_name(self) -> str | None:
+        """The named scenario that has these levers, if any."""
+        return next((name for name, levers in PRESETS.items() if levers == self.levers), None)
+
+    def changed(self, **changes: Any) -> "Scenario":
+        """A copy with `changes`."""
+        return type(self)(**{**self.settings, **changes})
+
+    def with_text(self, key: str, text: str) -> "Scenario":
+        """A copy with one setting changed, as typed on a command line."""
+        self._check_key(key)
+        if key in LEVERS:
+            return self.changed(**{key: self.param[key].parse(text.strip())})
+        try:
+            return self.changed(horizon=int(text))
+        except ValueError as error:
+            raise InputError(f"{key} cannot be {text!r}. Only levers and horizon, a year, can be set.") from error
+
+    def horizon_after(self, start_year: int) -> int:
+        """The horizon year of a run that starts in `start_year`."""
+        if self.horizon is None:
+            return start_year + DEFAULT_HORIZON_YEARS
+        if self.horizon <= start_year:
+            raise InputError(f"The horizon, {self.horizon}, must come after the last map, of {start_year}.")
+        return self.horizon
+
+    def __repr__(self) -> str:
+        given = (f"{key}={value!r}" for key, value in self.settings.items() if value is not None)
+        return f"Scenario({', '.join(given)})"
+
+    __str__ = __repr__

@@ -1,0 +1,1 @@
+"""From a `study.toml` to aligned maps, a legend and the record of past change."""
