@@ -54,7 +54,7 @@ class Lever(param.Parameter):
             if pattern.casefold() == plain:
                 return pattern
         try:
-            return float(text.removesuffix("%"))
+            return float(text.removesuffix("%").replace("−", "-").replace(",", "."))
         except ValueError:
             return text
 
@@ -129,11 +129,16 @@ class Scenario(param.Parameterized):
     def __init__(self, **settings: Any) -> None:
         for key in settings:
             self._check_key(key)
+        horizon = settings.pop("horizon", None)
         super().__init__(**settings)
+        try:
+            self.horizon = horizon
+        except ValueError as error:
+            raise InputError(f"horizon cannot be {horizon!r}. Use a year, such as 2080.") from error
 
     @classmethod
     def _check_key(cls, key: str) -> None:
-        if key not in cls.param:
+        if key not in (*LEVERS, "horizon"):
             raise InputError(f"A scenario has no setting {key!r}. {suggest(key, [*LEVERS, 'horizon'])}")
 
     @classmethod
@@ -166,10 +171,7 @@ class Scenario(param.Parameterized):
         self._check_key(key)
         if key in LEVERS:
             return self.changed(**{key: self.param[key].parse(text.strip())})
-        try:
-            return self.changed(horizon=int(text))
-        except ValueError as error:
-            raise InputError(f"{key} cannot be {text!r}. Only levers and horizon, a year, can be set.") from error
+        return self.changed(horizon=int(text) if text.strip().isdecimal() else text)
 
     def horizon_after(self, start_year: int) -> int:
         """The horizon year of a run that starts in `start_year`."""

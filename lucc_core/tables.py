@@ -48,6 +48,7 @@ class Table:
     headings: list[str]
     rows: list[list[Cell]]
     lines: list[int]
+    header_line: int
     comma_separated: bool = False
 
     def find(self, *names: str) -> int | None:
@@ -293,7 +294,7 @@ def _under_header(name: str, rows: Rows, heading: str | None) -> Table:
         cells.extend([""] * (len(headings) - len(cells)))
     used = [column for column, text in enumerate(headings) if text or any(cells[column] != "" for _, cells in body)]
     cells_used = [[cells[column] for column in used] for _, cells in body]
-    return Table(name, [headings[column] for column in used], cells_used, [line for line, _ in body])
+    return Table(name, [headings[column] for column in used], cells_used, [line for line, _ in body], rows[top][0])
 
 
 def _cell(value: Any) -> Cell:

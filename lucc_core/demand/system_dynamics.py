@@ -173,16 +173,15 @@ class SystemDynamics(Demand):
 
     def _limits(self, scenario: Scenario, at_horizon: np.ndarray) -> tuple[str, ...]:
         roles, target = self._land.roles, self.forest_target(scenario)
-        if target is None:
+        if target is None or (isinstance(scenario.forest_cover, str) and "forest_cover" in self._without_effect):
             return ()
         reached = total(at_horizon, roles.forest)
+        urban, water = total(self._land.start, roles.urban), total(at_horizon, roles.water)
         missed = f"The forest target of {100 * target:.1f} % is out of reach: forest stops at {100 * reached:.1f} %."
-        if reached < target - _NEGLIGIBLE_SHARE and total(at_horizon, roles.open) < _NEGLIGIBLE_SHARE:
-            held = {"urban land, which never shrinks": roles.urban, "water": roles.water}
-            rest = [
-                f"{100 * share:.1f} % is {name}" for name, group in held.items() if (share := total(at_horizon, group))
-            ]
-            return (f"{missed} Of the area, {', and '.join(rest)}.",)
+        if target > 1 - urban - water + _NEGLIGIBLE_SHARE:
+            held = {"urban land, which never shrinks": urban, "water": water}
+            rest = ", and ".join(f"{100 * share:.1f} % is {name}" for name, share in held.items() if share)
+            return (f"{missed} Of the area, {rest}.",)
         if reached > target + _NEGLIGIBLE_SHARE and not (roles.open | roles.urban).any():
             return (f"{missed} The study has no cropland, urban or other class to take its place.",)
         return ()
