@@ -1,8 +1,36 @@
 """Land-use change simulation: study, demand, potential, allocation and run."""
 
+from .demand.base import Demand, Request
+from .demand.markov import Markov
+from .demand.system_dynamics import SystemDynamics
+from .demand.table import TotalsTable
 from .errors import InfeasibleDemand, InputError
+from .export import write_run
+from .model import Model, fit
+from .plan import Plan, plan_run
+from .potential.settings import Settings
+from .run import Run, Step
 from .scenario import Scenario
 from .study.opening import open_study
 from .study.study import Study
 
-__all__ = ["InfeasibleDemand", "InputError", "Scenario", "Study", "open_study"]
+__all__ = [
+    "Demand",
+    "InfeasibleDemand",
+    "InputError",
+    "Markov",
+    "Model",
+    "Plan",
+    "Request",
+    "Run",
+    "Scenario",
+    "Settings",
+    "Step",
+    "Study",
+    "SystemDynamics",
+    "TotalsTable",
+    "fit",
+    "open_study",
+    "plan_run",
+    "write_run",
+]

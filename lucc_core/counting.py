@@ -32,6 +32,10 @@ class Crosstab:
         """The table without the maps at `axis`."""
         return Crosstab(self.cells.sum(axis), self.units.sum(axis), self.unit_km2)
 
+    def on_diagonal(self) -> "Crosstab":
+        """Class totals as the from-to table of no change."""
+        return Crosstab(np.diag(self.cells), np.diag(self.units), self.unit_km2)
+
     def __add__(self, other: "Crosstab") -> "Crosstab":
         return Crosstab(self.cells + other.cells, self.units + other.units, self.unit_km2)
 

@@ -20,7 +20,7 @@ from .schema import RasterEntry, RestrictionEntry, StudyFile, ZonesEntry, read_s
 from .study import Driver, Study, Zones
 
 BUILT_IN_CELL_METRES = {"zhejiang": 150, "zhejiang-30m": 30}
-MAX_CELLS = 2**32
+MAX_CELLS = 4_000_000_000
 MAX_ZONES = 10_000
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cache import digest
 from .layers import Layer
 
 
@@ -36,6 +37,11 @@ class Rules:
     forbidden: np.ndarray
     costs: np.ndarray
     restrictions: tuple[Restriction, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        areas = [(area.layer.digest, area.values, area.bars) for area in self.restrictions]
+        return digest(self.forbidden, self.costs, areas)
 
     @classmethod
     def none(cls, classes: int) -> "Rules":

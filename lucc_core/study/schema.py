@@ -96,13 +96,18 @@ class StudyFile(Section):
         return self
 
 
-def read_study_file(path: Path) -> StudyFile:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return StudyFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Save it as UTF-8, quote all text, and write paths with '/'."
         ) from error
+
+
+def read_study_file(path: Path) -> StudyFile:
+    try:
+        return StudyFile.model_validate(read_toml(path))
     except ValidationError as error:
         problems = [
             f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg'].removeprefix('Value error, ')}"

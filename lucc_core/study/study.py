@@ -1,6 +1,6 @@
 """A study: dated land cover, drivers, zones and rules on one grid."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -102,18 +102,23 @@ class Study:
             raise InputError(f"A study cannot end in {year}: it needs a map then, and one before. Choose {choices}.")
         return replace(self, landcover=earlier)
 
+    def as_landcover(self, years: list[int], cover: Callable[[int, slice], np.ndarray]) -> xr.DataArray:
+        """Maps given by `cover(year, rows)` as a lazy (year, y, x) array in the user's codes, with the CRS."""
+        maps = lazy_variable(
+            lambda date, rows: self.legend.decode(cover(years[date], rows)),
+            {"year": len(years), "y": self.grid.height, "x": self.grid.width},
+            self.legend.nodata.dtype,
+            _FillValue=self.legend.nodata,
+            **({"comment": self.notice} if self.notice else {}),
+        )
+        return self.grid.georeference(xr.Dataset({"landcover": maps}, {"year": years})).landcover
+
     @cached_property
     def dataset(self) -> xr.Dataset:
         """Land cover in the user's codes, drivers, zones and cell areas: aligned, and read lazily."""
         plane = {"y": self.grid.height, "x": self.grid.width}
-        nodata = self.legend.nodata
         variables = {
-            "landcover": lazy_variable(
-                lambda date, rows: self.legend.decode(self.cover(self.years[date], rows)),
-                {"year": len(self.years), **plane},
-                nodata.dtype,
-                _FillValue=nodata,
-            ),
+            "landcover": self.as_landcover(self.years, self.cover).variable,
             "cell_area": lazy_variable(
                 lambda rows: self.grid.areas.km2(rows, self.grid.width), plane, np.float64, units="km2"
             ),

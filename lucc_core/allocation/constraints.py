@@ -1,0 +1,117 @@
+"""A study's rules, as a map of rule zones and the transitions that each zone allows.
+
+A *stratum* is the cells of one class in one rule zone: they all have the same choices.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..counting import cross_tabulate
+from ..errors import InputError
+from ..parallel import in_threads
+from ..study.areas import CellAreas
+from ..study.study import Study
+
+MAX_RULE_ZONES = 255
+
+
+@dataclass(frozen=True)
+class Barrier:
+    """One rule, in the user's words, and the (zone, from, to) transitions that it blocks; axes may broadcast."""
+
+    rule: str
+    blocks: np.ndarray
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """
+    Attributes
+    ----------
+    zone_map
+        Each cell's rule zone. If the same rules hold everywhere, a single row stands for all.
+    start_strata
+        The area units in each (zone, class) on the start map.
+    """
+
+    zone_map: np.ndarray
+    start_strata: np.ndarray
+    barriers: list[Barrier]
+
+    @property
+    def zones(self) -> int:
+        return self.start_strata.shape[0]
+
+    @property
+    def classes(self) -> int:
+        return self.start_strata.shape[1]
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        return self.allowed_under(self.barriers)
+
+    def allowed_under(self, barriers: Iterable[Barrier]) -> np.ndarray:
+        """(stratum, target class): whether the move is open. Stratum = zone × classes + class; staying always is."""
+        blocked = np.zeros((self.zones, self.classes, self.classes), bool)
+        for barrier in barriers:
+            blocked |= barrier.blocks
+        return (~blocked | np.eye(self.classes, dtype=bool)).reshape(-1, self.classes)
+
+    @property
+    def class_of_stratum(self) -> np.ndarray:
+        return np.tile(np.arange(self.classes), self.zones)
+
+    def zones_of(self, cells: np.ndarray) -> np.ndarray:
+        return self.zone_map.ravel()[cells] if self.zones > 1 else np.zeros(cells.size, np.uint8)
+
+
+def count_strata(zone_map: np.ndarray, cover: np.ndarray, shape: tuple[int, ...], areas: CellAreas) -> np.ndarray:
+    """The area units in each (zone, class)."""
+    return cross_tabulate([np.broadcast_to(zone_map, cover.shape), cover], shape, areas).units
+
+
+def lay_out_rules(study: Study) -> Constraints:
+    rules, names, classes = study.rules, np.array(study.legend.names), len(study.legend)
+    bound = np.flatnonzero(rules.forbidden.any(axis=1))
+    zone_map, traits = np.zeros((1, study.grid.width), np.uint8), np.zeros((1, 0), int)
+    # A cell carries the bans of its start class with it, so that a detour by a third class does not evade them.
+    bans, ban_of_class = np.unique(rules.forbidden, axis=0, return_inverse=True)
+    if bound.size:
+        start_bans = np.pad(ban_of_class.ravel(), (0, 256 - classes)).astype(np.uint8)[study.start_cover]
+        zone_map, traits = _subdivide(zone_map, traits, start_bans, len(bans))
+    for restriction in rules.restrictions:
+        inside = np.concatenate(in_threads(restriction.covers, study.grid.strips)).view(np.uint8)
+        zone_map, traits = _subdivide(zone_map, traits, inside, 2)
+
+    barriers = [
+        Barrier(f"the restricted area {restriction.name!r}", inside[:, None, None] & restriction.bars)
+        for restriction, inside in zip(rules.restrictions, traits.T[int(bound.size > 0) :] == 1, strict=True)
+    ]
+    for land in range(classes):
+        leaving = (np.arange(classes) == land)[:, None]
+        if (banned := rules.forbidden[land]).any():
+            began_as = (traits[:, 0] == ban_of_class.ravel()[land])[:, None, None]
+            rule = f"the ban on turning {names[land]} into {' or '.join(names[banned])}"
+            barriers.append(Barrier(rule, (leaving | began_as) & banned))
+        if (priced_out := (rules.costs[land] >= 1) & ~leaving[:, 0]).any():
+            rule = f"the cost of 1 for turning {names[land]} into {' or '.join(names[priced_out])}"
+            barriers.append(Barrier(rule, leaving & priced_out))
+    strata = count_strata(zone_map, study.start_cover, (len(traits), classes), study.grid.areas)
+    return Constraints(zone_map, strata, barriers)
+
+
+def _subdivide(zone_map: np.ndarray, traits: np.ndarray, layer: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Split each zone by the values of `layer`, and append that value to the zone's row of `traits`."""
+    zone_map = np.broadcast_to(zone_map, layer.shape)
+    zones, values = np.nonzero(cross_tabulate([zone_map, layer], [len(traits), size]).cells)
+    if zones.size > MAX_RULE_ZONES:
+        raise InputError(
+            f"The restrictions and forbidden transitions overlap in more than {MAX_RULE_ZONES} ways, the limit. "
+            "Merge restrictions that bar the same classes."
+        )
+    renumbered = np.zeros((len(traits), size), np.uint8)
+    renumbered[zones, values] = np.arange(zones.size)
+    return renumbered[zone_map, layer], np.column_stack([traits[zones], values])

@@ -1,0 +1,27 @@
+"""Fit the potential, or find it in the cache."""
+
+from pathlib import Path
+
+from ..cache import Arrays, cached_arrays, digest, file_digest
+from ..study.study import Study
+from .examples import draw_examples
+from .settings import Settings
+from .weights import Weights
+
+
+def fit_weights(study: Study, settings: Settings, seed: int) -> Weights:
+    def fit() -> Arrays:
+        examples = draw_examples(study, settings, seed)
+        from .network import train  # torch takes seconds to import, and a cached model does not need it
+
+        return train(examples, settings, seed).export(examples).to_arrays()
+
+    key = digest(
+        {year: layer.digest for year, layer in study.landcover.items()},
+        [(driver.layer.digest, driver.categorical) for driver in study.drivers.values()],
+        study.legend.codes,
+        settings,
+        seed,
+        [file_digest(source) for source in sorted(Path(__file__).parent.glob("*.py"))],
+    )
+    return Weights.from_arrays(cached_arrays("models", key, fit))

@@ -1,0 +1,39 @@
+"""The network's inputs for a set of cells. Training and scoring both come through here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..parallel import kernel
+from .encoding import Encoding
+from .surroundings import WINDOWS, interpolate
+
+
+def assemble_inputs(
+    surroundings: np.ndarray,
+    cells: np.ndarray,
+    width: int,
+    classes: np.ndarray,
+    drivers: np.ndarray,
+    encodings: Sequence[Encoding],
+) -> np.ndarray:
+    """A row for each input and a column for each cell: surroundings, then the cell's class, then the drivers.
+
+    `drivers` holds encoded bytes, a row for each driver.
+    """
+    depth = surroundings.shape[2]
+    lookups = [(classes, np.eye(depth // len(WINDOWS), dtype=np.float32))]
+    lookups += [(codes, encoding.inputs) for codes, encoding in zip(drivers, encodings, strict=True)]
+    inputs = np.empty((depth + sum(table.shape[1] for _, table in lookups), cells.size), np.float32)
+    interpolate(surroundings, cells, width, inputs[:depth])
+    for codes, table in lookups:
+        _look_up(np.ascontiguousarray(codes), table, inputs[depth : depth + table.shape[1]])
+        depth += table.shape[1]
+    return inputs
+
+
+@kernel
+def _look_up(codes: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    for row in range(table.shape[1]):
+        for cell in range(codes.size):
+            out[row, cell] = table[codes[cell], row]

@@ -1,0 +1,184 @@
+"""One simulation: its steps, and the maps and tables that come of them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .allocation.placement import place_flows
+from .counting import Crosstab, cross_tabulate
+from .errors import InputError
+from .parallel import in_threads, strips
+from .plan import Plan, Planner
+from .progress import track
+from .study.study import Study
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The map at the end of a step, as indices into the legend, and the from-to table of that step."""
+
+    study: Study
+    from_year: int
+    year: int
+    cover: np.ndarray
+    flows: Crosstab
+
+    @property
+    def landcover(self) -> xr.DataArray:
+        """The map in the study's own codes, with its CRS."""
+        return self.study.as_landcover([self.year], lambda year, rows: self.cover[rows]).isel(year=0)
+
+    @property
+    def areas_km2(self) -> pd.Series:
+        return pd.Series(self.flows.sum(0).km2, index=self.study.legend.names, name=self.year)
+
+    def __repr__(self) -> str:
+        changed = self.flows.km2.sum() - self.flows.km2.trace()
+        return f"Step {self.from_year}–{self.year}: {changed:,.1f} km² changed"
+
+
+@dataclass(frozen=True)
+class _Changes:
+    """All that a run keeps of a step."""
+
+    cells: np.ndarray
+    classes: np.ndarray
+    in_step: Crosstab
+    since_start: Crosstab
+
+
+class Run:
+    """Made by `Model.run` or `Model.start`. One thread may advance it while others read the years so far."""
+
+    def __init__(self, model: "Model", plan: Plan, seed: int) -> None:
+        self.model, self.study, self.plan, self.seed = model, model.study, plan, seed
+        self._planner = Planner(model.study, plan.constraints, plan.demand, plan.scenario)
+        self._strata, self._scores, self._cover = plan.constraints.start_strata, model.scores, model.study.start_cover
+        self._steps: list[_Changes] = []
+
+    @property
+    def years(self) -> list[int]:
+        """The start year and the years simulated so far."""
+        return self.plan.years[: len(self._steps) + 1]
+
+    @property
+    def finished(self) -> bool:
+        return self.years == self.plan.years
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """What has stopped a lever from getting all that it asked for."""
+        return self._planner.limits
+
+    def advance(self) -> Step:
+        """Simulate the next step."""
+        if self.finished:
+            raise InputError(f"This run has reached its last year, {self.years[-1]}. Start one that ends later.")
+        from_year, year = self.plan.years[len(self._steps) : len(self._steps) + 2]
+        before, constraints, grid = self._cover, self.plan.constraints, self.study.grid
+        if self._steps:
+            # Left until now, so that each map is shown as soon as it is placed.
+            self._scores = self._scores.after_change(self._steps[-1].cells.astype(np.int64), before)
+        flows = self._planner.flows(self._strata, from_year, year)
+        after = place_flows(before, flows, self._scores, constraints, grid.areas, seed=self.seed, year=year)
+
+        cells = _differing_cells(before, after)
+        areas, classes = grid.areas.of_cells(cells, grid.width), constraints.classes
+
+        def count(rows: np.ndarray, size: int, cover: np.ndarray) -> Crosstab:
+            return cross_tabulate([rows[None], cover.ravel()[cells][None]], [size, classes], areas)
+
+        def moved(rows: np.ndarray, size: int) -> Crosstab:
+            """How the step alters the table of the changed cells' `rows` against their class."""
+            return count(rows, size, after) - count(rows, size, before)
+
+        since_start, origins = self.crosstab(self.years[0], from_year), self.study.start_cover.ravel()[cells]
+        sizes = since_start.sum(0)
+        in_step = sizes.on_diagonal() + moved(before.ravel()[cells], classes)
+        self._strata = self._strata + moved(constraints.zones_of(cells), constraints.zones).units
+        self._cover = after
+        self._steps.append(
+            _Changes(cells.astype(np.uint32), after.ravel()[cells], in_step, since_start + moved(origins, classes))
+        )
+        if self.finished:
+            self._scores, self._cover = self.model.scores, self.study.start_cover
+        # The next step reads this map, so callers get a view that they cannot write to.
+        shown = after.view()
+        shown.flags.writeable = False
+        return Step(self.study, from_year, year, shown, in_step)
+
+    def finish(self) -> "Run":
+        """Simulate the remaining steps."""
+        for _ in track(self.plan.years[len(self.years) :], "Simulating"):
+            self.advance()
+        return self
+
+    def _steps_until(self, year: int) -> list[_Changes]:
+        if year not in self.years:
+            raise InputError(f"This run has no map of {year}. Its years are {', '.join(map(str, self.years))}.")
+        return self._steps[: self.years.index(year)]
+
+    def cover(self, year: int, rows: slice | None = None) -> np.ndarray:
+        """The map of `year`, or a band of its rows, as indices into the legend."""
+        rows, width = rows or slice(0, self.study.grid.height), self.study.grid.width
+        cover = self.study.start_cover[rows].copy()
+        first, last = np.uint32(rows.start * width), np.uint32(rows.stop * width - 1)
+        for step in self._steps_until(year):
+            inside = slice(step.cells.searchsorted(first), step.cells.searchsorted(last, side="right"))
+            cover.ravel()[step.cells[inside] - first] = step.classes[inside]
+        return cover
+
+    def crosstab(self, from_year: int, to_year: int) -> Crosstab:
+        """The from-to table between the maps of two years."""
+        earlier, later = self._steps_until(from_year), self._steps_until(to_year)
+        if not earlier:
+            return later[-1].since_start if later else self.study.history.start.on_diagonal()
+        if len(later) == len(earlier) + 1:
+            return later[-1].in_step
+        maps = [self.cover(from_year), self.cover(to_year)]
+        return cross_tabulate(maps, [len(self.study.legend)] * 2, self.study.grid.areas)
+
+    @property
+    def landcover(self) -> xr.DataArray:
+        """(year, y, x) in the study's own codes, with its CRS. Maps are rebuilt from the changes when read."""
+        return self.study.as_landcover(self.years, self.cover)
+
+    @property
+    def areas(self) -> pd.DataFrame:
+        """`year, code, name, cells, area_km2`, start year included."""
+        legend, tables = self.study.legend, []
+        for year in self.years:
+            sizes = self.crosstab(self.years[0], year).sum(0)
+            columns = {"code": legend.codes, "name": legend.names, "cells": sizes.cells, "area_km2": sizes.km2}
+            tables.append(pd.DataFrame({"year": year, **columns}))
+        return pd.concat(tables, ignore_index=True)
+
+    @property
+    def transitions(self) -> pd.DataFrame:
+        """`from_year, to_year, from_code, to_code, cells, area_km2`: each step, and the start against each year."""
+        years, codes = self.years, np.array(self.study.legend.codes)
+        rows: list[tuple] = []
+        for pair in sorted({*pairwise(years), *((years[0], year) for year in years[1:])}):
+            table = self.crosstab(*pair)
+            left, entered = np.nonzero(table.cells)
+            columns = codes[left], codes[entered], table.cells[left, entered], table.km2[left, entered]
+            rows += [(*pair, *row) for row in zip(*columns, strict=True)]
+        return pd.DataFrame(rows, columns=["from_year", "to_year", "from_code", "to_code", "cells", "area_km2"])
+
+    def __repr__(self) -> str:
+        heading = f"Run of {self.study.name!r}, {self.years[0]}–{self.years[-1]}, seed {self.seed}"
+        return "\n  ".join(filter(None, [heading, repr(self.plan.scenario), self.study.notice, *self.limits]))
+
+
+def _differing_cells(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    def differing(rows: slice) -> np.ndarray:
+        return np.flatnonzero(before[rows] != after[rows]) + rows.start * before.shape[1]
+
+    return np.concatenate(in_threads(differing, strips(*before.shape)))
