@@ -1,6 +1,5 @@
 """Class totals from the user's own table."""
 
-import re
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +15,6 @@ from .base import Demand, Projection, Request
 Unit = Literal["km2", "ha", "cells", "percent"]
 
 _LABELS = {"km2": "km²", "ha": "ha", "cells": "cells", "percent": "%"}
-_TOTAL_HEADING = re.compile(r"(grand )?(total|sum)( area)?(\W.*|_.*)?", re.IGNORECASE)
 # As parts of the mapped area: a gap that always counts as rounding, and one that never does.
 _SMALL_GAP, _LARGE_GAP = 0.001, 0.03
 
@@ -82,14 +80,8 @@ class TotalsTable(Demand):
 
     def _totals(self, table: Table) -> np.ndarray:
         """A row for each year and a column for each class, in the table's unit."""
-        legend, year = self.history.legend, table.column("year")
-        names = {name.casefold() for name in legend.names}
-        columns = [
-            column
-            for column, heading in enumerate(table.headings)
-            if column != year and heading and (heading.casefold() in names or not _TOTAL_HEADING.fullmatch(heading))
-        ]
-        classes = table.classes([table.headings[column] for column in columns], legend, kind="column")
+        legend = self.history.legend
+        columns, classes = table.class_columns(legend, apart_from=table.column("year"))
         present = np.flatnonzero(self.history.start.cells)
         if missing := [f"{legend[index].name} ({legend[index].code})" for index in present if index not in classes]:
             raise InputError(f"{table.source} has no column for {', '.join(missing)}. Give every class its total.")

@@ -49,9 +49,9 @@ def read_costs(path: Path, legend: Legend) -> np.ndarray:
     Classes go by code or name. A class that the table leaves out converts at no cost, and so does staying.
     """
     table = read_table(path)
-    columns = list(range(1, len(table.headings)))
-    entered = table.classes(table.headings[1:], legend, kind="column")
-    left = table.classes(table.texts(0), legend, kind="row")
+    labels = table.find("from") or 0
+    columns, entered = table.class_columns(legend, apart_from=labels)
+    left = table.classes(table.texts(labels), legend, kind="row")
     values = table.numbers(columns, blank_ok=True, percent=0.01, plausible=lambda costs: not (costs > 1).any())
     values[np.equal.outer(left, entered)] = 0
     table.refuse(~((values >= 0) & (values <= 1)), columns, "Enter a cost from 0, for easy, to 1, for hardest.")
