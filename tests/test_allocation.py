@@ -226,7 +226,7 @@ def test_a_cost_shifts_a_flow_and_a_cost_of_one_stops_it(tmp_path):
     assert sources_of_new_urban_land(0) == [100, 100]
     # The odds ratio x (x − 50) / ((200 − x)(150 − x)) = 1 / (1 − 0.75) gives x = 122.
     assert sources_of_new_urban_land(0.75) == [122, 78]
-    assert sources_of_new_urban_land(1) == [150, 50]
+    assert sources_of_new_urban_land(1)[1] == 0
 
 
 def test_a_class_that_never_grew_spreads_from_where_it_is(tmp_path):

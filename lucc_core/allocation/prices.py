@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .sweep import CLOSED
+from .sweep import CLOSED, UNITS_PER_LOGIT
 
 _ROUNDS = 5
 # Standard errors, and whole sampled cells, by which candidates outnumber the demand.
 _SAFETY_SIGMAS, _SAFETY_CELLS = 3.5, 5
-_VERY_LOW = CLOSED // 4
+_HIGHEST_PRICE = 100 * UNITS_PER_LOGIT
 
 
 def estimate_prices(scores: np.ndarray, wanted: np.ndarray, *, caution: float) -> tuple[np.ndarray, np.ndarray]:
@@ -24,29 +24,33 @@ def estimate_prices(scores: np.ndarray, wanted: np.ndarray, *, caution: float) -
     """
     targets, size = scores.shape
     ranks = np.ceil(wanted + caution * (_SAFETY_SIGMAS * np.sqrt(wanted) + _SAFETY_CELLS)).astype(int)
-    prices, cutoffs = np.full(targets, _VERY_LOW), np.full(targets, CLOSED + 1)
+    cutoffs = np.full(targets, CLOSED + 1)
     if not size:
         return np.zeros(targets, int), cutoffs
     # A cell outside the best few for every target cannot matter.
-    contested = int(ranks.sum())
-    if contested < size:
-        bars = np.partition(scores, size - contested, axis=1)[:, size - contested]
-        scores = scores.compress((scores >= bars[:, None]).any(axis=0), axis=1)
-    offers = np.zeros_like(scores)
+    scores = scores.compress((scores >= _nth_highest(scores, ranks.sum())[:, None]).any(axis=0), axis=1)
+    # Start as if all targets wanted the same cells. From below, prices would creep up by the noise at each round.
+    prices = _price_of(_nth_highest(scores, round(wanted.sum()) + 1))
+    offers = np.maximum(scores + prices[:, None], 0)
 
-    def advantage(target: int, rank: int) -> int:
-        """By how much the rank-th keenest cell prefers `target`, before its price, to its best other choice."""
-        offers[target] = 0
-        keenness = scores[target] - offers.max(axis=0)
-        place = max(keenness.size - rank, 0)
-        return int(np.partition(keenness, place)[place])
+    def keenness(target: int) -> np.ndarray:
+        """By how much each cell prefers `target`, before its price, to its best other choice."""
+        return scores[target] - offers[np.arange(targets) != target].max(axis=0, initial=0)
 
-    for _ in range(_ROUNDS if targets > 1 else 1):
+    for _ in range(_ROUNDS if targets > 1 else 0):
         for target in range(targets):
-            marginal = advantage(target, max(round(wanted[target]), 1))
-            prices[target] = -marginal if marginal > _VERY_LOW else 0
+            prices[target] = _price_of(_nth_highest(keenness(target), round(wanted[target]) + 1))
             offers[target] = np.maximum(scores[target] + prices[target], 0)
     for target in np.flatnonzero(ranks < size):
-        cutoffs[target] = max(advantage(target, ranks[target]), CLOSED + 1)
-        offers[target] = np.maximum(scores[target] + prices[target], 0)
+        cutoffs[target] = max(int(_nth_highest(keenness(target), ranks[target])), CLOSED + 1)
     return prices, cutoffs
+
+
+def _nth_highest(values: np.ndarray, rank: int) -> np.ndarray:
+    place = max(values.shape[-1] - rank, 0)
+    return np.partition(values, place)[..., place]
+
+
+def _price_of(marginal_score: np.ndarray) -> np.ndarray:
+    """The price at which that cell is indifferent. If it is barred, all open cells are wanted, at a high price."""
+    return np.minimum(-marginal_score, _HIGHEST_PRICE)

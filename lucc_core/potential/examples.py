@@ -16,6 +16,7 @@ from .surroundings import describe_surroundings
 
 # Below 1, rare transitions get more than their share of the sample.
 _SAMPLING_POWER = 0.7
+_FEWEST_STAYING = 200
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,15 @@ class Examples:
 def draw_examples(study: Study, settings: Settings, seed: int) -> Examples:
     classes, intervals = len(study.legend), study.history.intervals
     cells, before, after, neighbours, offsets, surroundings = [], [], [], [], [], []
+    moved = sum(study.history.changes[years].cells for years in intervals) * (1 - np.eye(classes))
+    never_grew = moved.sum(axis=0) == 0
     second = study.cover(study.years[0])
     for years in track(intervals, "Sampling past change"):
         first, second = second, study.start_cover if years[1] == study.start_year else study.cover(years[1])
         rates = _sampling_rates(study.history.changes[years].cells, settings.examples / len(intervals))
         cells.append(chosen := _draw_cells(first, second, rates, study.grid.strips, [seed, years[0]]))
-        before.append(first.ravel()[chosen])
         after.append(second.ravel()[chosen])
+        before.append(_imagine_gains(first.ravel()[chosen], never_grew[after[-1]], np.random.default_rng(seed)))
         neighbours.append(count_neighbours(first, chosen, classes))
         offsets.append(_log_odds(before[-1], after[-1], classes)[before[-1]])
         surroundings.append(describe_surroundings(first, classes))
@@ -64,8 +67,8 @@ def _sampling_rates(counts: np.ndarray, examples: float) -> np.ndarray:
     """The share of each transition to draw. A class gives about as many cells that stayed as cells that changed."""
     wanted = np.where(np.eye(len(counts), dtype=bool), 0, counts**_SAMPLING_POWER)
     wanted = np.minimum(wanted * examples / 2 / max(wanted.sum(), 1), counts)
-    changed = wanted.sum(axis=1) + 1
-    np.fill_diagonal(wanted, changed * min(examples / 2 / changed.sum(), 4))
+    staying = wanted.sum(axis=1) + _FEWEST_STAYING
+    np.fill_diagonal(wanted, staying * min(examples / 2 / staying.sum(), 4))
     return wanted / np.maximum(counts, 1)
 
 
@@ -81,6 +84,11 @@ def _draw_cells(
         return np.flatnonzero(chance < rate) + rows.start * first.shape[1]
 
     return np.concatenate(in_threads(draw, bands))
+
+
+def _imagine_gains(before: np.ndarray, never_grew: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Pass off half the cells of a class that never grew as gains, so that it can be placed by where it occurs."""
+    return np.where(never_grew & (rng.random(before.size) < 0.5), rng.permutation(before), before)
 
 
 def _log_odds(before: np.ndarray, after: np.ndarray, classes: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The torch network and the neighbourhood table, trained together on the study's transitions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
@@ -67,6 +69,18 @@ class TransitionNetwork(nn.Module):
         return Weights(examples.encodings, layers, shortcut, self.table().numpy(), np.unique(examples.cells))
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Batches this small gain nothing from threads, and on a busy machine they wait on each other for minutes."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@_one_thread()
 def train(examples: Examples, settings: Settings, seed: int) -> TransitionNetwork:
     generator = torch.Generator().manual_seed(seed)
     inputs, offsets = torch.from_numpy(np.ascontiguousarray(examples.inputs)), torch.from_numpy(examples.offsets)
