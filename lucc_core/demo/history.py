@@ -62,11 +62,13 @@ def _claim(
         return blocks[block].ranks(code, decades_ago) * free
 
     ranks = in_threads(rank, range(len(blocks)))
-    counts = np.array(in_threads(lambda block: np.bincount(block, minlength=_RANKS), ranks))
-    at_least = counts.sum(axis=0)[::-1].cumsum()[::-1]
+    counts = np.zeros(_RANKS, np.int64)
+    for block in ranks:
+        counts += np.bincount(block, minlength=_RANKS)
+    at_least = counts[::-1].cumsum()[::-1]
     cutoff = int(np.flatnonzero(at_least >= cells)[-1])
     # Of the cells tied at the cutoff, the surplus is left out from the first blocks on.
-    ties = counts[:, cutoff]
+    ties = np.array([np.count_nonzero(block == cutoff) for block in ranks])
     left_out = (at_least[cutoff] - cells - (ties.cumsum() - ties)).clip(0)
 
     def take(block: int) -> None:

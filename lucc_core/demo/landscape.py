@@ -18,7 +18,7 @@ _PIECES_PER_REACH = 3
 
 
 class Landscape:
-    """All that is drawn from the seed. Only the width of the smallest rivers depends on `cell_km`."""
+    """All that is drawn from the seed. `cell_km` decides only which narrow rivers and roads can be shown."""
 
     def __init__(self, seed: int, cell_km: float) -> None:
         self._cell_km = cell_km
@@ -26,7 +26,7 @@ class Landscape:
         province, roads, railways = (
             geography.covered(name, BASE_SHAPE, BASE_KM) for name in ("province", "roads", "railways")
         )
-        cities = city_closeness()
+        cities = city_closeness(for_settlements)
 
         def apart_from_terrain() -> dict[str, np.ndarray]:
             self._draw_patterns(for_patterns)
@@ -80,9 +80,9 @@ class Landscape:
         self._plots = random.standard_normal((2, 256, 256), np.float32)
 
     def _trace_rivers(self, terrain: Terrain) -> Strokes:
-        radii_km = (0.0052 * terrain.reach_catchment_km2**0.46).clip(0, 0.55)
+        radii_km = (0.0045 * terrain.reach_catchment_km2**0.46).clip(0, 0.55)
         # A river narrower than a cell would be a row of dots: widen it, or leave it out.
-        shown = radii_km > 0.33 * self._cell_km
+        shown = radii_km > 0.28 * self._cell_km
         upper, lower = (end[shown] for end in terrain.reaches)
         points = np.linspace(upper, lower, _PIECES_PER_REACH + 1)
         bend = self._bends.at(points[..., 0], points[..., 1])
@@ -99,7 +99,7 @@ class Landscape:
         # Turned, so that the textures do not repeat along rows and columns.
         place = self._ground.at(x + bend["east"], y + bend["south"])
         place |= self._textures.at(0.8 * x + 0.6 * y, 0.8 * y - 0.6 * x)
-        spurs_m = 30 * place["spurs"] * place["ruggedness"] * ramp(place["flooding"], 0, -0.5)
+        spurs_m = 22 * place["spurs"] * place["ruggedness"] * ramp(place["flooding"], 0, -0.5)
         elevation = place["elevation"] = (place["elevation"] + spurs_m).clip(0)
         place["above_stream_m"] += spurs_m
         rise_south, rise_east = np.gradient(elevation, 1000 * self._cell_km)
@@ -107,6 +107,7 @@ class Landscape:
         place = {name: values[1:-1, 1:-1][inside] for name, values in place.items()}
         for name, strokes in {"river": self._rivers, **vars(self._settlements)}.items():
             place[name] = strokes.closeness(xs[1:-1], ys[1:-1])[inside]
+        place["paved"] = (place["roads"] > 0.89) & (self._cell_km < 0.05)
 
         x, y = place["x"], place["y"]
         place |= self._access.at(x, y) | self._regions.at(x, y)
@@ -118,7 +119,7 @@ class Landscape:
             place[name] = plots[
                 (across / width_km).astype(np.int32) & 255, (along / width_km / 1.4).astype(np.int32) & 255
             ]
-        wander = 0.5 * place["patches"]
-        place["districts"] = self.zoning.districts(x + 4 * place["east"] + wander, y + 4 * place["south"] - wander)
+        wander = 0.3 * place["patches"]
+        place["districts"] = self.zoning.districts(x + 2.5 * place["east"] + wander, y + 2.5 * place["south"] - wander)
         place["reserves"] = self.zoning.reserves(x + wander, y, place["elevation"])
         return place, *suitability(place)

@@ -11,6 +11,7 @@ from .terrain import Terrain
 
 _TOWNS, _VILLAGES = 650, 17_000
 _LONGEST_LANE_KM = 11
+_ARMS = 5
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,16 @@ class Settlements:
     roads: Strokes
 
 
-def city_closeness() -> np.ndarray:
+def city_closeness(random: np.random.Generator) -> np.ndarray:
     """On the base grid: 1 at a city's centre, and 0 from about twice its built-up radius."""
     cities = geography.cities()
     centres, axis = cities[["x", "y"]].to_numpy(), (np.arange(BASE_SIZE) + 0.5) * BASE_KM
-    return Strokes(centres, centres, 15 * (cities.population.to_numpy() / 1e6) ** 0.33).closeness(axis, axis)
+    radii_km = 11 * (cities.population.to_numpy() / 1e6) ** 0.33
+    # Arms that reach out from the centre keep a city from being a disc.
+    hubs, arms_km = centres.repeat(_ARMS, axis=0), radii_km.repeat(_ARMS)
+    tips = hubs + random.normal(0, 0.6, hubs.shape) * arms_km[:, None]
+    core = Strokes(centres, centres, 1.3 * radii_km).closeness(axis, axis)
+    return 0.6 * core + 0.4 * Strokes(hubs, tips, 0.4 * arms_km).closeness(axis, axis)
 
 
 def settle(random: np.random.Generator, terrain: Terrain, province: np.ndarray, to_roads_km: np.ndarray) -> Settlements:
@@ -38,9 +44,9 @@ def settle(random: np.random.Generator, terrain: Terrain, province: np.ndarray, 
         return centres, typical_km * random.lognormal(0, 0.38, count) * (0.4 + 0.6 * lowland[chosen])
 
     roadside = 0.2 + np.exp(-to_roads_km.ravel()[cells] / 1.5)
-    towns, town_km = places(_TOWNS, flat**4 * (0.05 + lowland) * roadside, 2.2)
-    villages, village_km = places(_VILLAGES, flat**3 * (0.3 + lowland), 0.42)
-    lengths = random.normal(0, 0.6, villages.shape) * village_km[:, None]
+    towns, town_km = places(_TOWNS, flat**4 * (0.05 + lowland) * roadside, 2.6)
+    villages, village_km = places(_VILLAGES, flat**2.5 * (0.6 + lowland), 0.4)
+    lengths = random.normal(0, 0.45, villages.shape) * village_km[:, None]
 
     apart_km, nearest = KDTree(towns).query(towns, k=[2, 3, 4])
     origins, choices = np.nonzero(apart_km < _LONGEST_LANE_KM)
@@ -50,5 +56,5 @@ def settle(random: np.random.Generator, terrain: Terrain, province: np.ndarray, 
     return Settlements(
         towns=Strokes(towns, towns, town_km),
         villages=Strokes(villages - lengths, villages + lengths, village_km),
-        roads=Strokes(starts, ends, np.where(np.arange(len(starts)) < origins.size, 0.25, 0.45)),
+        roads=Strokes(starts, ends, np.where(np.arange(len(starts)) < origins.size, 0.18, 0.4)),
     )

@@ -29,10 +29,10 @@ def _water(place: Place) -> Preference:
 def _urban(place: Place) -> Preference:
     """Around cities, towns and villages, along roads, and off the slopes."""
     roadside = np.exp(-place["distance_to_roads"] / 2)
-    centres = np.maximum(np.maximum(6.2 * place["city"], 4.8 * place["towns"]), 4 * place["villages"])
-    score = centres + 1.2 * place["city"] + 1.15 * place["roads"] + 0.6 * roadside + 0.2 * place["boom"]
+    centres = np.maximum(np.maximum(5.6 * place["city"], 4.8 * place["towns"]), 4 * place["villages"])
+    score = centres + 0.8 * place["city"] + 1.6 * place["roads"] + 0.8 * roadside + 0.2 * place["boom"]
     score += 0.3 * place["plot"] + 0.33 * place["estate"] + 0.25 * place["first"]
-    score += place["patches"] * (0.2 + 0.9 * place["city"])
+    score += 2 * place["paved"] + place["patches"] * (0.15 + 1.3 * place["city"])
     score -= 0.13 * place["slope"] + 2 * place["ruggedness"] + place["elevation"] / 900
     trend = 0.35 * roadside + 0.4 * place["roads"] + 0.6 * place["city"] - 0.5 * place["villages"]
     return score, trend + 0.14 * place["third"] + 0.1 * place["boom"]
@@ -55,6 +55,6 @@ def _bamboo(place: Place) -> Preference:
 
 def _conifer(place: Place) -> Preference:
     """Ridges, heights and dry, sunny slopes. Broadleaf trees are taking over the warmer ones."""
-    score = place["above_stream_m"] / 140 + place["elevation"] / 650 - 2.2 * place["facing_north"]
+    score = place["above_stream_m"] / 140 + place["elevation"] / 900 - 2.2 * place["facing_north"]
     score += 0.4 * place["south"] + 0.4 * place["third"] + 0.25 * place["second"] - 0.2 * place["patches"]
     return score, 0.13 * place["first"] - 0.04 * (place["temperature"] - 15)

@@ -9,9 +9,9 @@ from . import geography
 from .drainage import Drainage
 from .fields import BASE_KM, BASE_SHAPE, BASE_SIZE, COARSE, base_noise, blur, centres_km, coarsen, ramp, refine
 
-_CARVINGS = 3
-_RESERVOIRS = 130
-_STREAM_KM2, _RIVER_KM2 = 2.0, 25.0
+_CARVINGS = 5
+_RESERVOIRS = 90
+_STREAM_KM2, _RIVER_KM2 = 2.0, 45.0
 _IGBP_WOODED = range(1, 9)
 
 
@@ -47,17 +47,18 @@ def carve(random: np.random.Generator, province: np.ndarray, roads: np.ndarray, 
     """
     real_m, wooded = _real_relief()
     rivers, lakes = (geography.covered(name, BASE_SHAPE, BASE_KM) for name in ("rivers", "lakes"))
-    outlets = ~province & ((real_m < 25) | (blur(province, 3) < 0.02))
+    outlets = ~province & ((real_m < 25) | lakes | (blur(province, 3) < 0.02))
     outlets[[0, -1]] = outlets[:, [0, -1]] = True
     outlet_m = 0.6 * (real_m - 25).clip(0)
     # Real roads, rivers and cities lie in valleys.
     corridors = (4 * blur(roads, 0.9)).clip(0, 0.6) + (9 * blur(rivers, 0.9)).clip(0, 1)
     rock, lake_share = base_noise(random, 1.2, 12), blur(lakes, 1.2)
-    upland = 0.55 * wooded + 0.75 * ramp(real_m, 10, 330) - 0.3 * corridors - 0.55 * cities
-    hills = ramp(upland + 0.17 * rock, 0.28, 0.75) * (1 - 0.7 * lake_share)
-    steepness = hills * (70 + 0.16 * real_m) * np.exp(0.15 * rock)
+    islands = 0.9 * ramp(blur(province | (real_m > 25), 12), 0.45, 0.15)
+    upland = 0.6 * wooded + 0.7 * ramp(real_m, 10, 330) + islands - 0.3 * corridors - 0.3 * cities
+    hills = ramp(upland + 0.17 * rock, 0.28, 0.75) * (1 - 0.45 * lake_share)
+    steepness = hills * (90 + 0.14 * real_m) * np.exp(0.08 * rock)
 
-    surface = real_m * (1 - 0.8 * corridors.clip(0, 1)) + (6 + 0.11 * real_m) * base_noise(random, 0.6, 14) + 60 * hills
+    surface = real_m * (1 - 0.8 * corridors.clip(0, 1)) + (5 + 0.06 * real_m) * base_noise(random, 1, 25) + 60 * hills
     surface = np.where(outlets, outlet_m - 20, np.where(ndimage.binary_dilation(rivers), -20, surface))
     for carving in range(_CARVINGS):
         drainage = Drainage(surface, outlets)
@@ -69,15 +70,17 @@ def carve(random: np.random.Generator, province: np.ndarray, roads: np.ndarray, 
         rise = step * (steepness + 0.7) * gradient
         elevation_m = drainage.upstream(outlets, outlet_m, rise=rise)
         if carving < _CARVINGS - 1:
-            misfit = (coarsen(real_m) + 60) / (ndimage.gaussian_filter(coarsen(elevation_m), 3) + 60)
+            misfit = (coarsen(np.maximum(real_m, 150 * hills)) + 60) / (
+                ndimage.gaussian_filter(coarsen(elevation_m), 3) + 60
+            )
             steepness = (steepness * refine(misfit.clip(0.6, 1.6))).clip(0, 240)
             # Without the jitter, streams keep to the eight directions of the grid.
-            surface = blur(elevation_m, 0.25) + 0.8 * rise * random.standard_normal(BASE_SHAPE, np.float32)
+            surface = blur(elevation_m, 0.3) + 0.45 * rise * random.standard_normal(BASE_SHAPE, np.float32)
 
     above_stream_m = drainage.upstream(catchment_km2 > _STREAM_KM2, np.zeros_like(rise), rise=rise)
-    sites = province & (hills > 0.8) & (catchment_km2 > 15) & (catchment_km2 < 500) & (corridors < 0.05)
+    sites = province & (hills > 0.8) & (catchment_km2 > 25) & (catchment_km2 < 400) & (corridors < 0.05)
     reservoirs = _reservoirs(random, drainage, elevation_m, sites)
-    lake = np.minimum(3.2 * lake_share - 0.7 - above_stream_m / 45, 1)
+    lake = np.minimum(3.6 * lake_share - 0.4 - above_stream_m / 30, 1)
     river_cells = np.flatnonzero((catchment_km2 > _RIVER_KM2) & ~outlets)
     return Terrain(
         elevation_m=elevation_m,
@@ -104,7 +107,7 @@ def _reservoirs(
 ) -> np.ndarray:
     dams = np.zeros(BASE_SHAPE, bool)
     dams.flat[random.choice(np.flatnonzero(sites), _RESERVOIRS, replace=False)] = True
-    level_m = drainage.upstream(dams, np.where(dams, elevation_m + 32, -100))
+    level_m = drainage.upstream(dams, np.where(dams, elevation_m + 50, -100))
     return ((level_m - elevation_m) / 15).clip(-0.6, 1.5)
 
 

@@ -86,6 +86,7 @@ def write_study(folder: Path, cell_metres: int, seed: int) -> None:
         pd.DataFrame({"code": range(1, len(names) + 1), "name": names}).to_csv(folder / f"{layer}.csv", index=False)
     tiles = _tiles(grid)
     claims = _write_layers(folder, grid, tiles, landscape)
+    del landscape
     classes = tomllib.loads((folder / "study.toml").read_text(encoding="utf-8"))["classes"]
     colors = {int(code): tuple(bytes.fromhex(land["color"][1:])) for code, land in classes.items()}
     for year, cover in track(covers(claims), "Drawing the demo's land cover", total=len(AREAS_KM2)):
@@ -114,7 +115,8 @@ def _write_layers(folder: Path, grid: Grid, tiles: list[_Tile], landscape: Lands
         rasters = {name: _Raster(folder / f"{name}.tif", grid, kept, open_files) for name, kept in _LAYERS.items()}
 
         def survey(tile: _Tile) -> tuple[dict[str, np.ndarray], Claims]:
-            place, suitability, trend = landscape.survey(*tile.window.toslices(), tile.inside)
+            rows, columns = tile.window.toslices()
+            place, suitability, trend = landscape.survey(rows, columns, tile.inside)
             return {name: place[name] for name in rasters}, Claims(suitability, trend)
 
         def write(batch: list[_Tile]) -> list[Claims]:
