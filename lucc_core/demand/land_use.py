@@ -12,7 +12,7 @@ from .climate import GLOBAL_WARMING, ZHEJIANG_WARMING, Pathways, warming_since_s
 from .coefficients import Coefficients
 from .growth import PAPER_PATTERNS, Patterns, Timeline, grow
 from .shares import Roles, lagged, ratio, resize, settle, shift, total
-from .trend import Trend, damped_years
+from .trend import LandTrend, damped_years
 
 FOREST_POINTS = {"E1": 4.11, "E2": 2.11, "E3": 0.11, "E4": -0.89}
 """The paper's targets of 65, 63, 61 and 60 %, less its 60.89 % at the start."""
@@ -118,11 +118,11 @@ class TrendLandUse(LandUse):
 
     def __init__(self, history: History, coefficients: Coefficients, patterns: Patterns) -> None:
         super().__init__(history, coefficients, patterns, GLOBAL_WARMING)
-        self.trend = Trend.fit(history)
+        self.trend = LandTrend(history, self.roles)
         self._baseline = Scenario.preset("baseline")
 
     def centre(self, timeline: Timeline) -> np.ndarray:
-        return self.trend.continued(self.roles, self.coefficients.trend_kept_per_year, len(timeline.years))
+        return self.trend.continued(self.coefficients.trend_kept_per_year, len(timeline.years))
 
     def plan(self, scenario: Scenario, timeline: Timeline) -> np.ndarray:
         c, roles, centre = self.coefficients, self.roles, self.centre(timeline)

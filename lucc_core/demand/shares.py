@@ -1,10 +1,11 @@
 """Arithmetic on class shares that keeps their sum. Rows are years, columns are classes and groups are masks."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
-from ..study.legend import Legend
+from ..study.legend import Legend, Role
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Roles:
 
     @classmethod
     def of(cls, legend: Legend) -> "Roles":
-        return cls(*map(legend.with_role, ("urban", "water", "cropland", "forest", "other")))
+        return cls(**{role: legend.with_role(role) for role in get_args(Role)})
 
     @property
     def open(self) -> np.ndarray:

@@ -162,6 +162,8 @@ class SystemDynamics(Demand):
             return f"The map of {self.history.start_year} has no {role} cell for this lever to act on."
         if not self._land.start[self._land.roles.rural & ~group].any():
             return f"No other class can trade land with the {role} classes: water and urban land do not give way."
+        if self.coefficients in (Coefficients(), ZHEJIANG):
+            return "The trend in the maps leaves this lever no land to move."
         return "With these coefficients it moves no class. Reset them to use it."
 
     def _timeline(self, scenario: Scenario, to: int = 0) -> Timeline:

@@ -82,7 +82,7 @@ class TotalsTable(Demand):
         """A row for each year and a column for each class, in the table's unit."""
         legend = self.history.legend
         columns, classes = table.class_columns(legend, apart_from=table.column("year"))
-        present = np.flatnonzero(self.history.start.cells)
+        present = np.flatnonzero(self.history.start.cells).tolist()
         if missing := [f"{legend[index].name} ({legend[index].code})" for index in present if index not in classes]:
             raise InputError(f"{table.source} has no column for {', '.join(missing)}. Give every class its total.")
         values = table.numbers(

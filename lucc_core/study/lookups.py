@@ -24,7 +24,8 @@ def read_zone_names(path: Path, codes: Sequence[int]) -> dict[int, str]:
     """The name of each of `codes`, from the columns headed `code` and `name`, or else from the first two."""
     table = read_table(path)
     if table.headings[0].lstrip("-").isdecimal():  # the first row is a zone already
-        rows, lines = [list(table.headings), *table.rows], [table.header_line, *table.lines]
+        rows: list[list[str | float]] = [list(table.headings), *table.rows]
+        lines = [table.header_line, *table.lines]
         table = replace(table, headings=["code", "name", *table.headings[2:]], rows=rows, lines=lines)
     code_column, name_column = table.find("code", "value", "id"), table.find("name", "zone name", "label")
     others = (column for column, heading in enumerate(table.headings) if heading)

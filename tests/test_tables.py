@@ -1,0 +1,132 @@
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from openpyxl import Workbook
+
+from lucc_core import InputError
+from lucc_core.study.legend import Legend
+from lucc_core.study.lookups import read_costs, read_statistics, read_zone_names
+from lucc_core.tables import read_table, write_csv
+
+CLEAN = "year,gdp\n2000,1234.5\n2010,20000\n"
+LEGEND = Legend.describe([7], {1: {"name": "Town"}, 2: {"name": "Forêt"}})
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="表 1.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def workbook(*, number_format="General", **sheets):
+    book, buffer = Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+        for cell in sheet[len(rows)][1:]:
+            cell.number_format = number_format
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "Excel UTF-8": CLEAN.encode("utf-8-sig"),
+    "Excel Unicode": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Chinese Windows": ("浙江省国内生产总值统计表\n" + CLEAN).encode("gbk"),
+    "German": "sep=;\nYear;GDP\n2000;1.234,5\n2010;20.000\n",
+    "French": "year;gdp\n2000;1\u202f234,5\n2010;20\xa0000\n",
+    "thousands": 'year, gdp\n2000, "1,234.5"\n2010.0, "20,000"\n',
+    "report": "Accounts, by year\nExported,today\n\n,YEAR,GDP (yuan),\n,,million,\n,2010,2e4,\n,,,\n,2000,1234.5\n"
+    ",Total,21234.5\nSource: made up\n",
+    "workbook": workbook(notes=[["Read me"]], data=[["Title"], [], ["Year", "GDP"], [2000, 1234.5], [2010, "20000"]]),
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_files_as_people_save_them_give_the_clean_result(saved, content):
+    assert read_statistics(saved(content)).to_dict() == {"gdp": {2000: 1234.5, 2010: 20000}}
+
+
+REFUSED = {
+    "row 2, column 'gdp' holds '1.234'. Its mark may be for decimals or thousands": "year;gdp\n2000;1.234\n",
+    "row 3, column 'gdp' holds '2,5'. Other cells have a decimal point": "year;gdp\n2000;1.5\n2010;2,5\n",
+    "row 2 has 3 cells but the header has 2": "year,gdp\n2000,1,5\n2010,2\n",
+    "holds '#DIV/0!'": "year,gdp\n2000,#DIV/0!\n",
+    "holds '1e999'": "year,gdp\n2000,1e999\n",
+    "not a growth rate": "year,gdp\n2000,-1\n",
+    "2 columns for 'gdp'": "year,gdp,GDP\n2000,1,2\n",
+    "needs a column headed one of: population": "year,cows\n2000,1\n",
+    "no rows under its header": "year,gdp\n",
+    "holds no table": "",
+    "each of the sheets low, high": workbook(low=[["year", "gdp"], [2000, 1]], high=[["year", "gdp"], [2000, 2]]),
+    "cannot be read as an Excel workbook": SAVED_AS["workbook"][:2000],
+    "larger than 10 MB": b"1,2\n" * 2_500_001,
+    "more than 500,000 cells": b"," * 600_000,
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_doubtful_and_broken_files_are_refused_with_the_cause(saved, message):
+    with pytest.raises(InputError, match=message):
+        read_statistics(saved(REFUSED[message]))
+
+
+def test_a_missing_file_and_a_workbook_that_unpacks_too_large(tmp_path):
+    with pytest.raises(InputError, match=r"cannot be read: .*Check the path"):
+        read_table(tmp_path / "large.xlsx")
+    with zipfile.ZipFile(tmp_path / "large.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(50_000_001))
+    with pytest.raises(InputError, match="unpacks to over 50 MB"):
+        read_table(tmp_path / "large.xlsx")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["ID,RPL\n1,NA\n2,007\n3,unused", "1,NA\n2,007", "area,Name,Code\n5,007,2\n6,NA,1", ",zone,title\n0,1,NA\n1,2,007"],
+)
+def test_zone_names_stay_text(saved, text):
+    assert read_zone_names(saved(text), [1, 2]) == {1: "NA", 2: "007"}
+
+
+def test_zones_without_a_name_are_listed(saved):
+    with pytest.raises(InputError, match="no name for these codes of the zone map: 2, 5"):
+        read_zone_names(saved("code,name\n1,North\n2,"), [1, 2, 5])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "from,Town,Forêt\nTown,0,1\nForêt,0.3,0",
+        ";2;1\nFORE\u0302T;-;0,300\ntown;1,000;",
+        workbook(costs=[[None, 1, 2], [1, None, 1], [2, 0.3, 0]], number_format="0%"),
+    ],
+    ids=["names", "mixed", "workbook"],
+)
+def test_costs_go_by_code_or_name(saved, content):
+    np.testing.assert_allclose(read_costs(saved(content), LEGEND), [[0, 1, 0], [0.3, 0, 0], [0, 0, 0]])
+
+
+@pytest.mark.parametrize(("cell", "message"), [("30", "holds '30'. Enter a cost from 0"), ("", "is blank")])
+def test_a_bad_cost_is_named(saved, cell, message):
+    with pytest.raises(InputError, match=f"row 3, column 'Town' {message}"):
+        read_costs(saved(f"from,Town,Forêt\nTown,0,1\nForêt,{cell},0"), LEGEND)
+
+
+def test_written_text_is_no_formula_and_reads_back(tmp_path):
+    names = ["=1+1", "+x", "-x", "@x", "林地, old"]
+    frame = pd.DataFrame({"name": pd.Categorical(names), "=net": [-1.5, 0, 1, 2, 3]}).rename_axis("code")
+    write_csv(frame, path := tmp_path / "out.csv")
+    assert path.read_bytes().startswith(b"\xef\xbb\xbfcode,name,'=net\r\n0,'=1+1,-1.5\r\n")
+    assert pd.read_csv(path).set_index("code").name.tolist() == ["'=1+1", "'+x", "'-x", "'@x", "林地, old"]
+    assert read_table(path).texts(1) == frame.name.tolist() == names
+    write_csv(frame, buffer := io.BytesIO())
+    assert buffer.getvalue() == path.read_bytes()
