@@ -6,7 +6,8 @@ from .demand.system_dynamics import SystemDynamics
 from .demand.table import TotalsTable
 from .errors import InfeasibleDemand, InputError
 from .export import write_run
-from .model import Model, fit
+from .methods.fitting import fit
+from .model import Model
 from .plan import Plan, plan_run
 from .potential.settings import Settings
 from .run import Run, Step

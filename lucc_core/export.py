@@ -150,7 +150,7 @@ def describe_run(run: Run) -> dict[str, object]:
         "model": run.model.digest,
         "inputs": {
             "landcover": {year: layer.digest for year, layer in study.landcover.items()},
-            "drivers": {name: driver.layer.digest for name, driver in study.drivers.items()},
+            "drivers": {name: driver.digest for name, driver in study.drivers.items()},
             "rules": study.rules.digest,
             "demand": digest(run.plan.areas_km2.to_numpy()),
         },

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .allocation.placement import place_flows
 from .counting import Crosstab, cross_tabulate
 from .errors import InputError
 from .parallel import in_threads, strips
@@ -17,7 +16,7 @@ from .progress import track
 from .study.study import Study
 
 if TYPE_CHECKING:
-    from .model import Model
+    from .model import Automaton, Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +44,27 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Move:
+    """What an allocation rule is asked to do in one step.
+
+    Attributes
+    ----------
+    before
+        The map at `from_year`, which must not be written to.
+    flows
+        The area units to go from each stratum to each class. Its column sums are the class totals to reach.
+    just_changed
+        The sorted flat indices of the cells that the previous step changed.
+    """
+
+    from_year: int
+    year: int
+    before: np.ndarray
+    flows: np.ndarray
+    just_changed: np.ndarray
+
+
+@dataclass(frozen=True)
 class _Changes:
     """All that a run keeps of a step."""
 
@@ -60,7 +80,8 @@ class Run:
     def __init__(self, model: "Model", plan: Plan, seed: int) -> None:
         self.model, self.study, self.plan, self.seed = model, model.study, plan, seed
         self._planner = Planner(model.study, plan.constraints, plan.demand, plan.scenario)
-        self._strata, self._scores, self._cover = plan.constraints.start_strata, model.scores, model.study.start_cover
+        self._strata, self._cover = plan.constraints.start_strata, model.study.start_cover
+        self._automaton: Automaton | None = model.automaton(plan, seed)
         self._steps: list[_Changes] = []
 
     @property
@@ -79,15 +100,13 @@ class Run:
 
     def advance(self) -> Step:
         """Simulate the next step."""
-        if self.finished:
+        if self._automaton is None:
             raise InputError(f"This run has reached its last year, {self.years[-1]}. Start one that ends later.")
         from_year, year = self.plan.years[len(self._steps) : len(self._steps) + 2]
         before, constraints, grid = self._cover, self.plan.constraints, self.study.grid
-        if self._steps:
-            # Left until now, so that each map is shown as soon as it is placed.
-            self._scores = self._scores.after_change(self._steps[-1].cells.astype(np.int64), before)
+        just_changed = np.array(self._steps[-1].cells if self._steps else [], np.int64)
         flows = self._planner.flows(self._strata, from_year, year)
-        after = place_flows(before, flows, self._scores, constraints, grid.areas, seed=self.seed, year=year)
+        after = self._automaton(Move(from_year, year, before, flows, just_changed))
 
         cells = _differing_cells(before, after)
         areas, classes = grid.areas.of_cells(cells, grid.width), constraints.classes
@@ -108,7 +127,7 @@ class Run:
             _Changes(cells.astype(np.uint32), after.ravel()[cells], in_step, since_start + moved(origins, classes))
         )
         if self.finished:
-            self._scores, self._cover = self.model.scores, self.study.start_cover
+            self._automaton, self._cover = None, self.study.start_cover
         # The next step reads this map, so callers get a view that they cannot write to.
         shown = after.view()
         shown.flags.writeable = False

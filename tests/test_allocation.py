@@ -6,9 +6,11 @@ from affine import Affine
 from builders import CLASSES, make_study, valley, write_raster, write_valley
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import maximum_filter
 
 import lucc_core as lucc
 from lucc_core.allocation import placement, prices
+from lucc_core.methods.default import NetworkModel
 from lucc_core.potential.encoding import Encoding
 from lucc_core.potential.neighbourhood import NEIGHBOURS, count_neighbours
 from lucc_core.potential.weights import Weights
@@ -25,7 +27,7 @@ def handmade_model(study, *, per_neighbour=0.0, driver_pull=None):
         layer[:, -2] = driver_pull
     table = np.tile(per_neighbour * np.arange(NEIGHBOURS + 1, dtype=np.float32), (classes, classes, 1))
     shortcut = np.zeros((classes, 3 * classes + 1), np.float32)
-    return lucc.Model(study, Weights(encodings, [layer], shortcut, table, np.array([], int)))
+    return NetworkModel(study, Weights(encodings, [layer], shortcut, table, np.array([], int)))
 
 
 def totals(study, unit="cells", **by_year):
@@ -157,7 +159,7 @@ def test_totals_are_exact_even_if_the_sample_misleads(large_model, monkeypatch):
 def test_the_map_depends_on_the_seed_and_not_on_threads(large_model, monkeypatch):
     def final_map(threads, seed):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
-        return lucc.Model(large_model.study, large_model.weights).run(to=2035, seed=seed).cover(2035)
+        return NetworkModel(large_model.study, large_model.weights).run(to=2035, seed=seed).cover(2035)
 
     alone = final_map(1, seed=3)
     np.testing.assert_array_equal(final_map(5, seed=3), alone)
@@ -237,4 +239,6 @@ def test_a_class_that_never_grew_spreads_from_where_it_is(tmp_path):
     after = lucc.fit(study).run(demand=totals(study, y2025=wanted)).cover(2025)
     flooded = np.flatnonzero((after == WATER) & (study.start_cover != WATER))
     assert flooded.size >= 100
-    assert (count_neighbours(study.start_cover, flooded, 4)[:, WATER] > 0).mean() > 0.9
+    shore = maximum_filter(study.start_cover == WATER, 5)
+    assert shore[study.start_cover == CROPLAND].mean() < 0.2
+    assert shore.ravel()[flooded].mean() > 0.8

@@ -18,7 +18,7 @@ def fit_weights(study: Study, settings: Settings, seed: int) -> Weights:
 
     key = digest(
         {year: layer.digest for year, layer in study.landcover.items()},
-        [(driver.layer.digest, driver.categorical) for driver in study.drivers.values()],
+        [driver.digest for driver in study.drivers.values()],
         study.legend.codes,
         settings,
         seed,

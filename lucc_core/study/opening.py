@@ -11,13 +11,14 @@ from rasterio.errors import CRSError
 from ..errors import InputError, suggest
 from ..progress import track
 from .categories import find_codes
+from .drivers import Driver
 from .grid import Grid
 from .layers import Layer, RasterFile, Resampled, align
 from .legend import MAX_CLASSES, Legend
 from .lookups import read_costs, read_statistics, read_zone_names
 from .rules import Restriction, Rules
-from .schema import RasterEntry, RestrictionEntry, StudyFile, ZonesEntry, read_study_file
-from .study import Driver, Study, Zones
+from .schema import DriverEntry, RasterEntry, RestrictionEntry, StudyFile, ZonesEntry, read_study_file
+from .study import Study, Zones
 
 BUILT_IN_CELL_METRES = {"zhejiang": 150, "zhejiang-30m": 30}
 MAX_CELLS = 4_000_000_000
@@ -55,10 +56,7 @@ class _Opener:
         }
         legend = self._legend(landcover)
         zones = {name: self._zones(entry) for name, entry in file.zones.items()}
-        drivers = {
-            name: Driver(self._layer(entry, categorical=entry.categorical), entry.categorical)
-            for name, entry in file.drivers.items()
-        }
+        drivers = {name: self._driver(entry) for name, entry in file.drivers.items()}
         return Study(
             name=file.name or self.folder.name,
             grid=self.grid,
@@ -102,6 +100,15 @@ class _Opener:
         if isinstance(layer, Resampled):
             self.notes.append(f"{entry.path} lies on another grid and is resampled ({layer.resampling.name}).")
         return layer
+
+    def _driver(self, entry: DriverEntry) -> Driver:
+        def series(entries: Mapping[int, RasterEntry]) -> dict[int, Layer]:
+            return {year: self._layer(raster, categorical=entry.categorical) for year, raster in entries.items()}
+
+        layer = self._layer(entry, categorical=entry.categorical)
+        dated = {max(self.file.landcover): layer, **series(entry.years)} if entry.years or entry.futures else {}
+        futures = {pathway: series(entries) for pathway, entries in entry.futures.items()}
+        return Driver(layer, entry.categorical, dated, futures, entry.warming)
 
     def _legend(self, landcover: Mapping[int, Layer]) -> Legend:
         codes: set[int] = set()

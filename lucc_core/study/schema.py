@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import InputError, suggest
+from ..scenario import Scenario
 from .legend import Role
 
 MAX_DATES = 50
@@ -36,6 +37,18 @@ class RasterEntry(Section):
 
 class DriverEntry(RasterEntry):
     categorical: bool = False
+    years: dict[int, OrPath[RasterEntry]] = {}
+    futures: dict[str, dict[int, OrPath[RasterEntry]]] = {}
+    warming: bool = False
+
+    @model_validator(mode="after")
+    def _changes_in_one_way(self) -> Self:
+        if self.warming and (self.categorical or self.futures):
+            raise ValueError("`warming` is for a temperature that has no `futures`. Remove one of the keys.")
+        pathways = Scenario.param.rcp.patterns
+        if unknown := [key for key in self.futures if key not in pathways]:
+            raise ValueError(f"There is no climate pathway {unknown[0]!r}. {suggest(unknown[0], pathways)}")
+        return self
 
 
 class ZonesEntry(RasterEntry):

@@ -10,6 +10,7 @@ import xarray as xr
 
 from ..errors import InputError
 from .categories import read_indices
+from .drivers import Driver
 from .grid import Grid
 from .history import History, count_history
 from .layers import Layer
@@ -18,12 +19,6 @@ from .legend import Legend
 from .rules import Rules
 
 SYNTHETIC_NOTICE = "Synthetic land cover: generated for demonstration, not observed"
-
-
-@dataclass(frozen=True)
-class Driver:
-    layer: Layer
-    categorical: bool = False
 
 
 @dataclass(frozen=True)
@@ -100,7 +95,7 @@ class Study:
         if year not in earlier or len(earlier) < 2:
             choices = ", ".join(map(str, self.years[1:]))
             raise InputError(f"A study cannot end in {year}: it needs a map then, and one before. Choose {choices}.")
-        return replace(self, landcover=earlier)
+        return replace(self, landcover=earlier, drivers={name: old.until(year) for name, old in self.drivers.items()})
 
     def as_landcover(self, years: list[int], cover: Callable[[int, slice], np.ndarray]) -> xr.DataArray:
         """Maps given by `cover(year, rows)` as a lazy (year, y, x) array in the user's codes, with the CRS."""

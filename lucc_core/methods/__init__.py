@@ -1,0 +1,1 @@
+"""Each method is a choice of demand, potential and allocation rule on the one engine."""

@@ -1,0 +1,73 @@
+"""The default method: the transition network, and the one-sweep priced allocation."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..allocation.placement import place_flows
+from ..cache import digest
+from ..model import Automaton, Model
+from ..parallel import in_threads
+from ..plan import Plan
+from ..potential.fitting import fit_weights
+from ..potential.inference import POINTS_PER_LOGIT
+from ..potential.neighbourhood import count_neighbours
+from ..potential.scores import Scores, Strip, score_start_map
+from ..potential.settings import Settings
+from ..potential.weights import Weights
+from ..run import Move
+from ..study.legend import OUTSIDE
+from ..study.study import Study
+
+
+class NetworkModel(Model):
+    method = "default"
+
+    def __init__(self, study: Study, weights: Weights) -> None:
+        super().__init__(study)
+        self.weights = weights
+
+    @classmethod
+    def fit(cls, study: Study, settings: Settings | None, seed: int) -> "NetworkModel":
+        return cls(study, fit_weights(study, settings or Settings(), seed))
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.weights.to_arrays())
+
+    @property
+    def trained_cells(self) -> np.ndarray:
+        return self.weights.trained_cells
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score_start_map(self.study, self.weights)
+
+    def automaton(self, plan: Plan, seed: int) -> Automaton:
+        scores, areas = self.scores, self.study.grid.areas
+
+        def advance(move: Move) -> np.ndarray:
+            nonlocal scores
+            # Rescoring waits for the next step, so that each map is shown as soon as it is placed.
+            scores = scores.after_change(move.just_changed, move.before)
+            return place_flows(move.before, move.flows, scores, plan.constraints, areas, seed=seed, year=move.year)
+
+        return advance
+
+    def potential(self, target: int) -> np.ndarray:
+        start, table = self.study.start_cover, self.weights.table
+        history = self.study.history
+        counts = history.changes[history.intervals[-1]].cells + 0.5
+        base = np.log(counts[:, target] / counts.diagonal())
+        base[target] = np.nan
+        odds = np.full(start.shape, np.nan, np.float32)
+
+        def fill(strip: Strip) -> None:
+            cells = np.flatnonzero(start[strip.rows] != OUTSIDE) + strip.rows.start * start.shape[1]
+            land, neighbours = start.ravel()[cells], count_neighbours(start, cells, len(table))
+            own = neighbours[np.arange(cells.size), land]
+            around = table[land, target, neighbours[:, target]] - table[land, land, own]
+            odds.ravel()[cells] = base[land] + strip.static[:, target] / POINTS_PER_LOGIT + around
+
+        in_threads(fill, self.scores.strips)
+        return odds
