@@ -172,7 +172,7 @@ def test_the_sweep_picks_the_cells_that_scoring_every_cell_would(large_model):
     flows = np.diag(sizes)
     flows[CROPLAND, [URBAN, CROPLAND]] += [20_000, -20_000]
     before, constraints = study.start_cover, large_model.constraints
-    after = placement.place_flows(before, flows, large_model.scores, constraints, study.grid.areas, seed=0, year=2025)
+    after = placement.place_flows(before, flows, large_model.surface, constraints, study.grid.areas, seed=0, year=2025)
     odds = large_model.potential(URBAN)
     chosen, passed_over = odds[after != before], odds[after == CROPLAND]
     # Only noise, a fraction of a logit, may put a worse cell ahead of a better one.

@@ -1,13 +1,14 @@
 """Place one step's flows on the map."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..counting import cross_tabulate
 from ..parallel import in_threads
-from ..potential.neighbourhood import count_neighbours
-from ..potential.scores import Scores, Strip
+from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
+from ..potential.surface import Strip, Surface, lay_strips, to_points
 from ..study.areas import CellAreas
 from ..study.legend import OUTSIDE
 from .constraints import Constraints, count_strata
@@ -15,14 +16,13 @@ from .flows import no_change, reroute, whole_numbers
 from .prices import estimate_prices
 from .sweep import CLOSED, NEVER, UNITS_PER_LOGIT, collect_bids, gumbel_noise, score_cells, settle
 
-TEMPERATURE = 0.2
 _CORRECTIONS = 4
 
 
 def place_flows(
     before: np.ndarray,
     flows: np.ndarray,
-    scores: Scores,
+    surface: Surface,
     constraints: Constraints,
     areas: CellAreas,
     *,
@@ -31,7 +31,7 @@ def place_flows(
 ) -> np.ndarray:
     """The map after `flows`, a (stratum, class) table in area units, with each transition on its best cells."""
     key = np.random.SeedSequence([seed, year]).generate_state(1, np.uint64)[0]
-    market = _Market.open(before, scores, constraints, key)
+    market = _Market.open(before, surface, constraints, key)
     # The strata of a class compete for its flows. That can use up cells that alone could have met another flow;
     # then each stratum keeps to its own share, which always fits.
     after = before.copy()
@@ -41,6 +41,30 @@ def place_flows(
     if not areas.uniform:
         _correct_totals(market, after, flows.sum(axis=0), areas)
     return after
+
+
+def place_by_suitability(
+    before: np.ndarray,
+    flows: np.ndarray,
+    suitability: Callable[[slice], np.ndarray],
+    constraints: Constraints,
+    areas: CellAreas,
+    *,
+    seed: int,
+    year: int,
+    temperature: float = 0.0,
+) -> np.ndarray:
+    """`place_flows` on the finite (cell, class) log odds that `suitability(rows)` gives for those rows' valid cells.
+
+    They are ranked to a tenth of a logit, within ±12.7 of the score of the cell's own class.
+    """
+
+    def score(rows: slice) -> np.ndarray:
+        return to_points(np.ascontiguousarray(suitability(rows).T, np.float32), before[rows][before[rows] != OUTSIDE])
+
+    no_table = np.zeros((constraints.classes, constraints.classes, NEIGHBOURS + 1))
+    surface = Surface(lay_strips(before, score), no_table, temperature)
+    return place_flows(before, flows, surface, constraints, areas, seed=seed, year=year)
 
 
 def _correct_totals(market: "_Market", after: np.ndarray, totals: np.ndarray, areas: CellAreas) -> None:
@@ -63,7 +87,7 @@ class _Market:
     """One step's scores, for which transitions bid."""
 
     before: np.ndarray
-    scores: Scores
+    surface: Surface
     constraints: Constraints
     table: np.ndarray
     noise: np.ndarray
@@ -73,20 +97,20 @@ class _Market:
     sample_scores: np.ndarray
 
     @classmethod
-    def open(cls, before: np.ndarray, scores: Scores, constraints: Constraints, key: np.uint64) -> "_Market":
-        table = np.rint(scores.weights.table * UNITS_PER_LOGIT).astype(np.int32)
-        noise = gumbel_noise(TEMPERATURE)
+    def open(cls, before: np.ndarray, surface: Surface, constraints: Constraints, key: np.uint64) -> "_Market":
+        table = np.rint(surface.table * UNITS_PER_LOGIT).astype(np.int32)
+        noise = gumbel_noise(surface.temperature)
 
         def score_sample(strip: Strip) -> np.ndarray:
             cells = strip.sample_cells
             neighbours = count_neighbours(before, cells, constraints.classes)
             return score_cells(cells, before.ravel()[cells], strip.sample_scores(), neighbours, table, noise, key)
 
-        cells = np.concatenate([strip.sample_cells for strip in scores.strips])
+        cells = np.concatenate([strip.sample_cells for strip in surface.strips])
         strata = constraints.zones_of(cells).astype(int) * constraints.classes + before.ravel()[cells]
-        sample = np.concatenate(in_threads(score_sample, scores.strips), axis=1)
+        sample = np.concatenate(in_threads(score_sample, surface.strips), axis=1)
         sample[~constraints.allowed[strata].T] = CLOSED
-        return cls(before, scores, constraints, table, noise, key, cells, strata, sample)
+        return cls(before, surface, constraints, table, noise, key, cells, strata, sample)
 
     def clear(self, after: np.ndarray, flows: np.ndarray, pool_of_stratum: np.ndarray, areas: CellAreas) -> bool:
         """Write `flows` into `after`, with one quota for each pool of strata. Returns whether they all fitted."""
@@ -139,6 +163,6 @@ class _Market:
                 cutoffs,
             )
 
-        bids = np.concatenate(in_threads(sweep, self.scores.strips))
+        bids = np.concatenate(in_threads(sweep, self.surface.strips))
         bids.sort()
         return bids

@@ -6,8 +6,8 @@ score(s → k) = static[k] + table[s, k, neighbours of k] − table[s, s, neighb
 import numpy as np
 
 from ..parallel import kernel
-from ..potential.inference import POINTS_PER_LOGIT
 from ..potential.neighbourhood import RADIUS
+from ..potential.surface import POINTS_PER_LOGIT
 
 UNITS_PER_POINT = 256
 UNITS_PER_LOGIT = UNITS_PER_POINT * POINTS_PER_LOGIT

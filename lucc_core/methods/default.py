@@ -10,10 +10,10 @@ from ..model import Automaton, Model
 from ..parallel import in_threads
 from ..plan import Plan
 from ..potential.fitting import fit_weights
-from ..potential.inference import POINTS_PER_LOGIT
 from ..potential.neighbourhood import count_neighbours
-from ..potential.scores import Scores, Strip, score_start_map
+from ..potential.scores import Scorer
 from ..potential.settings import Settings
+from ..potential.surface import POINTS_PER_LOGIT, Strip, Surface
 from ..potential.weights import Weights
 from ..run import Move
 from ..study.legend import OUTSIDE
@@ -40,17 +40,21 @@ class NetworkModel(Model):
         return self.weights.trained_cells
 
     @cached_property
-    def scores(self) -> Scores:
-        return score_start_map(self.study, self.weights)
+    def scorer(self) -> Scorer:
+        return Scorer.read(self.study, self.weights)
+
+    @cached_property
+    def surface(self) -> Surface:
+        return self.scorer.start_surface()
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        scores, areas = self.scores, self.study.grid.areas
+        surface, areas = self.surface, self.study.grid.areas
 
         def advance(move: Move) -> np.ndarray:
-            nonlocal scores
+            nonlocal surface
             # Rescoring waits for the next step, so that each map is shown as soon as it is placed.
-            scores = scores.after_change(move.just_changed, move.before)
-            return place_flows(move.before, move.flows, scores, plan.constraints, areas, seed=seed, year=move.year)
+            surface = self.scorer.after_change(surface, move.just_changed, move.before)
+            return place_flows(move.before, move.flows, surface, plan.constraints, areas, seed=seed, year=move.year)
 
         return advance
 
@@ -69,5 +73,5 @@ class NetworkModel(Model):
             around = table[land, target, neighbours[:, target]] - table[land, land, own]
             odds.ravel()[cells] = base[land] + strip.static[:, target] / POINTS_PER_LOGIT + around
 
-        in_threads(fill, self.scores.strips)
+        in_threads(fill, self.surface.strips)
         return odds

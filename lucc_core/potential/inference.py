@@ -9,26 +9,19 @@ import numpy as np
 from ..parallel import kernel
 from .weights import Weights
 
-POINTS_PER_LOGIT = 10
-WORST_SCORE = -128
-
 
 def static_logits(weights: Weights, inputs: np.ndarray) -> np.ndarray:
     """(class, cell) outputs for (input, cell) inputs."""
     values = inputs
     for layer in weights.layers[:-1]:
-        values = _dense(layer, values, np.float32(0))
+        values = dense(layer, values, np.float32(0))
     unbounded = np.float32(-np.inf)
-    return _dense(weights.layers[-1], values, unbounded) + _dense(weights.shortcut, inputs, unbounded)
-
-
-def static_scores(weights: Weights, inputs: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """(cell, class) int8 points by which turning into each class beats staying in `classes`."""
-    return _quantise(static_logits(weights, inputs), classes)
+    return dense(weights.layers[-1], values, unbounded) + dense(weights.shortcut, inputs, unbounded)
 
 
 @kernel
-def _dense(matrix: np.ndarray, values: np.ndarray, floor: np.float32) -> np.ndarray:
+def dense(matrix: np.ndarray, values: np.ndarray, floor: np.float32) -> np.ndarray:
+    """max(matrix × values + bias, floor), for a matrix with the bias as its last column."""
     outputs, inputs, cells = matrix.shape[0], matrix.shape[1] - 1, values.shape[1]
     result = np.empty((outputs, cells), np.float32)
     for output in range(outputs):
@@ -58,14 +51,3 @@ def _dense(matrix: np.ndarray, values: np.ndarray, floor: np.float32) -> np.ndar
         for cell in range(cells):
             total[cell] = max(total[cell], floor)
     return result
-
-
-@kernel
-def _quantise(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    scores = np.empty((classes.size, logits.shape[0]), np.int8)
-    for cell in range(classes.size):
-        staying = logits[classes[cell], cell]
-        for target in range(logits.shape[0]):
-            points = np.rint((logits[target, cell] - staying) * np.float32(POINTS_PER_LOGIT))
-            scores[cell, target] = min(max(points, np.float32(-127)), np.float32(127))
-    return scores
