@@ -10,6 +10,7 @@ import pandas as pd
 from .allocation.constraints import Constraints, lay_out_rules
 from .allocation.flows import fit_flows, nearest_totals, whole_numbers
 from .allocation.habits import Habits
+from .conditions import check_conditions
 from .demand.base import Demand
 from .demand.system_dynamics import SystemDynamics
 from .errors import InfeasibleDemand, InputError
@@ -53,7 +54,7 @@ class Planner:
         self._study, self._constraints, self._binding = study, constraints, demand.binding
         self._project = demand.project(scenario)
         self._habits = Habits.learn(study.history)
-        self._limits: dict[object, str] = {}
+        self._limits: dict[object, str] = {limit: limit for limit in check_conditions(study, scenario)}
 
     @property
     def limits(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The levers. Widgets, `--set` and scenario files all take their bounds, units and help from here."""
 
+import math
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -16,6 +17,7 @@ PRESETS: dict[str, dict[str, str]] = {
 }
 LEVERS = tuple(PRESETS["baseline"])
 DEFAULT_HORIZON_YEARS = 70
+_SETTINGS = (*LEVERS, "horizon", "shift")
 
 
 class Lever(param.Parameter):
@@ -53,10 +55,27 @@ class Lever(param.Parameter):
         for pattern in self.patterns:
             if pattern.casefold() == plain:
                 return pattern
-        try:
-            return float(text.removesuffix("%").replace("−", "-").replace(",", "."))
-        except ValueError:
-            return text
+        return _number_or_text(text.removesuffix("%"))
+
+
+class Shifts(param.Parameter):
+    """An amount for each named driver, or None."""
+
+    def _validate_value(self, value: object, allow_None: bool) -> None:
+        if value is None:
+            return
+        if not isinstance(value, Mapping):
+            raise InputError(f"shift cannot be {value!r}. Name a driver and an amount, as in shift.elevation=-0.5.")
+        for driver, amount in value.items():
+            if isinstance(amount, bool) or not (isinstance(amount, Real) and math.isfinite(amount)):
+                raise InputError(f"shift.{driver} cannot be {amount!r}. Use a number in the driver's own unit.")
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(text.replace("−", "-").replace(",", "."))
+    except ValueError:
+        return text
 
 
 class Scenario(param.Parameterized):
@@ -125,6 +144,11 @@ class Scenario(param.Parameterized):
         bounds=(1, 9999),
         doc="The year in which ramps end and the forest target falls due. Default: 70 years after the last map.",
     )
+    shift = Shifts(
+        None,
+        doc="By driver: an amount in its own unit, added on a ramp that ends at the horizon. "
+        "An elevation of -0.5 stands for half a metre of sea-level rise.",
+    )
 
     def __init__(self, **settings: Any) -> None:
         for key in settings:
@@ -138,8 +162,8 @@ class Scenario(param.Parameterized):
 
     @classmethod
     def _check_key(cls, key: str) -> None:
-        if key not in (*LEVERS, "horizon"):
-            raise InputError(f"A scenario has no setting {key!r}. {suggest(key, [*LEVERS, 'horizon'])}")
+        if key not in _SETTINGS:
+            raise InputError(f"A scenario has no setting {key!r}. {suggest(key, _SETTINGS)}")
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Scenario":
@@ -155,7 +179,7 @@ class Scenario(param.Parameterized):
     @property
     def settings(self) -> dict[str, Any]:
         """All that defines the scenario: `Scenario(**settings)` equals it."""
-        return {**self.levers, "horizon": self.horizon}
+        return {**self.levers, "horizon": self.horizon, "shift": dict(self.shift) if self.shift else None}
 
     @property
     def preset_name(self) -> str | None:
@@ -167,11 +191,14 @@ class Scenario(param.Parameterized):
         return type(self)(**{**self.settings, **changes})
 
     def with_text(self, key: str, text: str) -> "Scenario":
-        """A copy with one setting changed, as typed on a command line."""
+        """A copy with one setting changed, as typed on a command line. A driver's key is `shift.NAME`."""
+        if key.startswith("shift."):
+            shift = {key.removeprefix("shift."): _number_or_text(text.strip())}
+            return self.changed(shift={**(self.shift or {}), **shift})
         self._check_key(key)
         if key in LEVERS:
             return self.changed(**{key: self.param[key].parse(text.strip())})
-        return self.changed(horizon=int(text) if text.strip().isdecimal() else text)
+        return self.changed(**{key: int(text) if text.strip().isdecimal() else text})
 
     def horizon_after(self, start_year: int) -> int:
         """The horizon year of a run that starts in `start_year`."""

@@ -30,7 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="LEVER=VALUE",
-        help="rcp, population, gdp, technology, forest_cover or horizon; such as gdp=G3, gdp=4.5 or rcp=ssp245",
+        help="rcp, population, gdp, technology, forest_cover, horizon or shift.DRIVER; such as gdp=G3, gdp=4.5, "
+        "rcp=ssp245 or shift.elevation=-0.5",
     )
     add("--demand", metavar="TABLE", help="class totals by year, or 'markov'; default: the system-dynamics model")
     add("--demand-unit", choices=["km2", "ha", "cells", "percent"], default="km2", help="default: %(default)s")
@@ -38,6 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     import lucc_core as lucc
+    from lucc_core.conditions import idle_levers
     from lucc_core.export import check_destination
 
     seconds: dict[str, float] = {}
@@ -55,8 +57,9 @@ def execute(options: Namespace) -> None:
         # Planned before the fit, so that demand that cannot be met is refused at once.
         plan = lucc.plan_run(study, scenario, to=options.to, step=options.step, demand=_demand(options, study))
     tell([study.notice, *study.notes, *plan.demand.notes])
+    idle = idle_levers(study, plan.demand)
     moved = [lever for lever, value in scenario.levers.items() if value != lucc.Scenario().levers[lever]]
-    tell(f"{lever} has no effect. {reason}" for lever, reason in plan.demand.idle_levers.items() if lever in moved)
+    tell(f"{lever} has no effect. {reason}" for lever, reason in idle.items() if lever in moved)
     with timed("fit"):
         model = lucc.fit(study)
     with timed("prepare"):
