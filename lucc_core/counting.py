@@ -9,7 +9,9 @@ import numpy as np
 from .parallel import in_threads, kernel, strips, thread_count
 from .study.areas import CellAreas
 
-_CACHE_SIZED_CELLS = 1 << 17
+_CACHE_SIZED_CELLS = 1 << 18
+_LANES = 8
+_SMALL_TABLE = 1 << 13
 
 
 @dataclass(frozen=True)
@@ -64,17 +66,19 @@ def cross_tabulate(maps: Sequence[np.ndarray], sizes: Sequence[int], areas: Cell
     height, width = maps[0].shape
     areas = areas or CellAreas.equal(height, 1.0)
     shape = [size + 1 for size in sizes]
+    entries = math.prod(shape)
+    copies = _LANES if entries <= _SMALL_TABLE else 1
 
     def count(bands: list[slice]) -> np.ndarray:
-        totals = np.zeros((2, math.prod(shape)), np.int64)
+        cells, units = np.zeros((copies, entries), np.int64), np.zeros(entries, np.int64)
         for rows in bands:
-            codes = np.zeros((rows.stop - rows.start, width), np.uint32)
+            codes = np.zeros((rows.stop - rows.start, width), np.uint16 if entries <= 1 << 16 else np.uint32)
             for layer, size in zip(maps, sizes, strict=True):
                 _append_digit(codes.ravel(), layer[rows].ravel(), size)
-            _count(codes.ravel(), totals[0])
+            _count(codes.ravel(), cells.ravel(), entries if copies > 1 else 0)
             if not areas.uniform:
-                _weigh(codes, areas.units[rows], areas.column_shift, totals[1])
-        return totals
+                _weigh(codes, areas.units[rows], areas.column_shift, units)
+        return np.stack([cells.sum(0), units])
 
     bands = strips(height, width, cells=_CACHE_SIZED_CELLS)
     threads = max(1, min(thread_count(), len(bands)))
@@ -91,8 +95,12 @@ def _append_digit(codes: np.ndarray, values: np.ndarray, size: int) -> None:
 
 
 @kernel
-def _count(codes: np.ndarray, totals: np.ndarray) -> None:
-    for code in codes:
+def _count(codes: np.ndarray, totals: np.ndarray, stride: int) -> None:
+    # Neighbours mostly share a code, and adding to one total over and over stalls, so they use copies of the table.
+    for group in range(codes.size // _LANES):
+        for lane in range(_LANES):
+            totals[np.uint64(lane * stride) + codes[np.uint64(group * _LANES + lane)]] += 1
+    for code in codes[codes.size // _LANES * _LANES :]:
         totals[code] += 1
 
 
