@@ -1,5 +1,6 @@
 """Land-use change simulation: study, demand, potential, allocation and run."""
 
+from .assessment import assess, validate
 from .demand.base import Demand, Request
 from .demand.markov import Markov
 from .demand.system_dynamics import SystemDynamics
@@ -30,8 +31,10 @@ __all__ = [
     "Study",
     "SystemDynamics",
     "TotalsTable",
+    "assess",
     "fit",
     "open_study",
     "plan_run",
+    "validate",
     "write_run",
 ]
