@@ -1,0 +1,103 @@
+"""One visitor's scenario, its run, and the year on show. Panels watch this, and never each other."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import panel as pn
+import param
+
+from lucc_core import InputError, Scenario
+from lucc_core.demand.base import Demand
+from lucc_core.model import Model
+from lucc_core.run import Run
+
+from .background import Job
+from .views.pyramid import compile_datashader
+
+_FIRST_MAP_SECONDS = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One year that a run has reached."""
+
+    run: Run
+    year: int
+
+    @property
+    def previous_year(self) -> int:
+        """The year in which this year's step began; the start year has no step, and gives itself."""
+        years = self.run.years
+        return years[max(years.index(self.year) - 1, 0)]
+
+    @cached_property
+    def cover(self) -> np.ndarray:
+        """The map. It is rebuilt on first use, which takes too long for the event loop."""
+        return self.run.cover(self.year)
+
+
+class Simulation(param.Parameterized):
+    """Re-runs `model` whenever `scenario` changes. Steps run on a thread, and a newer plan ends the older run."""
+
+    scenario = param.ClassSelector(class_=Scenario, constant=True, doc="Change its levers to run again.")
+    plan = param.Parameter(doc="The class totals of the last scenario that could be planned.")
+    run = param.Parameter(doc="The run of `plan`, as far as it has come.")
+    reached = param.Integer(doc="The last year that `run` has simulated.")
+    shown = param.ClassSelector(class_=Moment, doc="What the map and the Sankey show.")
+    problem = param.String(doc="Why the scenario cannot be run; empty if it can.")
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        scenario: Scenario | None = None,
+        demand: Demand | None = None,
+        to: int | None = None,
+        step: int = 5,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(scenario=scenario or Scenario())
+        self.model, self.study, self.demand = model, model.study, demand or model.demand
+        self._to, self._step, self._seed = to, step, seed
+        self._stepping = Job(self._advance)
+        self._begin()
+        self.show(self.study.start_year)
+        self.scenario.param.watch(self._follow_levers, list(self.scenario.settings))
+        pn.state.onload(self._stepping.request)
+
+    def show(self, year: int) -> None:
+        """Show `year`, which the run must have reached."""
+        if self.shown is None or (self.shown.run, self.shown.year) != (self.run, year):
+            self.shown = Moment(self.run, year)
+
+    def _begin(self) -> None:
+        plan = self.model.plan(self.scenario, to=self._to, step=self._step, demand=self.demand)
+        run = self.model.start(plan, seed=self._seed)
+        self.param.update(plan=plan, run=run, reached=self.study.start_year, problem="")
+
+    def _follow_levers(self, *_events: param.parameterized.Event) -> None:
+        try:
+            with pn.io.hold():
+                self._begin()
+        except InputError as error:
+            self.problem = str(error)
+        else:
+            self._stepping.request()
+
+    async def _advance(self) -> None:
+        run = self.run
+        if run.finished:
+            return
+        step = await asyncio.to_thread(run.advance)
+        if run is not self.run:
+            return
+        with pn.io.hold():
+            self.reached = step.year
+        self._stepping.request()
+        if run.finished:
+            compile_datashader()
+        elif step.from_year == self.study.start_year:
+            # The visitor is waiting for the first map, so drawing it gets the cores to itself.
+            await asyncio.sleep(_FIRST_MAP_SECONDS)

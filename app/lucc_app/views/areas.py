@@ -1,0 +1,88 @@
+"""Class areas, from the first map into the planned future."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import BoxAnnotation, Label, NumeralTickFormatter
+
+from lucc_core import Study
+from lucc_core.plan import Plan
+
+from .plotting import INK, MUTED, RULE, class_labels, darkened, format_km2, frame_options, largest, once
+
+_HEADROOM, _LEADER_SHARE = 1.12, 0.07
+
+
+def area_chart(study: Study, plan: Plan) -> hv.Overlay:
+    """A line for each class through the study's maps and the plan's years."""
+    return area_frame(area_lines(study, plan), study)
+
+
+def area_lines(study: Study, plan: Plan) -> hv.Overlay:
+    """The part of `area_chart` that depends on the plan."""
+    table = pd.concat([study.history.areas_km2, plan.areas_km2.iloc[1:]])
+    km2, years = table.to_numpy(), np.broadcast_to(table.index.to_numpy(float)[:, None], table.shape)
+    colors = np.broadcast_to([darkened(color, 0.5) for color in study.legend.colors], table.shape)
+    top = _HEADROOM * km2.max()
+    ends = (years[:-1], km2[:-1], years[1:], km2[1:], colors[1:])
+    lines = hv.Segments(tuple(end.ravel() for end in ends), ["year", "km2", "next_year", "next_km2"], "color")
+    shares = km2 / km2.sum(axis=1, keepdims=True)
+    columns = {
+        "year": years.ravel(),
+        "km2": km2.ravel(),
+        "color": colors.ravel(),
+        "size": np.where(years <= study.start_year, 6, 2).ravel(),
+        "name": np.array(study.legend.names * len(km2), object),
+        "area": [f"{format_km2(area)} ({share:.1%})" for area, share in zip(km2.flat, shares.flat, strict=True)],
+    }
+    points = hv.Scatter(columns, "year", ["km2", "color", "size", "name", "area"])
+    named = largest(km2.max(axis=0))
+    edge = years.max() + _LEADER_SHARE * np.ptp(years)
+    names = class_labels(study, named, km2[-1, named], xs=(years.max(), edge), top=top, dims=["year", "km2"])
+    tooltips = [("Class", "@name"), ("Year", "@year{0}"), ("Area", "@area")]
+    return hv.Overlay(
+        [
+            lines.opts(color="color", line_width=2.5, line_cap="round", default_tools=[], apply_ranges=False),
+            points.opts(
+                color="color",
+                size="size",
+                hover_tooltips=tooltips,
+                default_tools=[],
+                framewise=True,
+                xlim=(years.min() - 0.015 * np.ptp(years), edge),
+                ylim=(0, top),
+                backend_opts={"glyph.hit_dilation": 4},
+            ),
+            *names,
+        ]
+    )
+
+
+def year_marker(year: int) -> hv.VLine:
+    return hv.VLine(year).opts(color=INK, line_width=1.5, line_dash="dotted", level="annotation")
+
+
+def area_frame(layers: Any, study: Study) -> Any:
+    """Give `layers` the chart's axes, and shade the past."""
+
+    @once
+    def shade_past(plot: Any, _element: Any) -> None:
+        figure = plot.state
+        figure.add_layout(BoxAnnotation(right=study.start_year, fill_color="#eef2f4", fill_alpha=1, level="image"))
+        figure.center[-1].line_color = None
+        style = {"text_font_size": "11px", "text_color": MUTED, "text_baseline": "top"}
+        for text, align, offset in (("Past", "right", -4), ("Simulated", "left", 4)):
+            label = Label(x=study.start_year, text=text, text_align=align, x_offset=offset, y_offset=-3, **style)
+            label.y = figure.y_range.end
+            figure.y_range.js_link("end", label, "y")
+            figure.add_layout(label)
+        for axis in figure.axis:
+            axis.update(axis_line_color=None, major_tick_line_color=None, minor_tick_line_color=None)
+            axis.update(major_label_text_font_size="12px", major_label_text_color=MUTED)
+        figure.yaxis.formatter = NumeralTickFormatter(format="0,0.[000]")
+
+    grid = {"xgrid_line_color": None, "ygrid_line_color": RULE}
+    options = frame_options(study, shade_past, xlabel="", ylabel="", show_grid=True, gridstyle=grid)
+    return layers.opts(hv.opts.Overlay(**options))

@@ -1,0 +1,68 @@
+"""A year slider with play and pause."""
+
+import asyncio
+
+import panel as pn
+import param
+
+from ..background import Job
+from .card import STYLESHEET, Text, markup
+
+
+class Player(pn.viewable.Viewer):
+    """Steps through `years`, and waits at `reached` for those that are still being computed."""
+
+    years = param.List(item_type=int)
+    year = param.Integer(doc="The chosen year, one of `years`. It may lie beyond `reached`.")
+    reached = param.Integer(doc="The last year that can be shown.")
+    playing = param.Boolean()
+    seconds_per_step = param.Number(0.45, bounds=(0, None))
+
+    def __init__(self, *, years: list[int], reached: int) -> None:
+        super().__init__(years=years, year=years[0], reached=reached)
+        styled = {"margin": 0, "align": "center", "stylesheets": [STYLESHEET]}
+        self._button = pn.widgets.Button(on_click=self._toggle, css_classes=["play"], **styled)
+        self._slider = pn.widgets.IntSlider(
+            label="Year", show_value=False, tooltips=False, sizing_mode="stretch_width", css_classes=["years"], **styled
+        )
+        self._readout = Text(css_classes=["year"], sizing_mode=None, align="center")
+        self._ticking = Job(self._tick)
+        self._refresh()
+        self._slider.param.watch(self._scrub, "value")
+
+    def __panel__(self) -> pn.Row:
+        controls = (self._button, self._slider, self._readout)
+        return pn.Row(*controls, css_classes=["card", "player"], stylesheets=[STYLESHEET], sizing_mode="stretch_width")
+
+    @param.depends("years", "year", "playing", watch=True)
+    def _refresh(self) -> None:
+        first, second, last = self.years[0], self.years[1], self.years[-1]
+        self._slider.param.update(start=first, end=last, step=second - first, value=self.year)
+        self._button.label = "Pause" if self.playing else "Play"
+
+    @param.depends("year", "reached", "playing", watch=True)
+    def _follow(self) -> None:
+        state = "Simulating…" if self.year > self.reached else f"of {self.years[0]}–{self.years[-1]}"
+        self._readout.object = markup("<b>{}</b><small>{}</small>", self.year, state)
+        if self.playing and self.year <= self.reached:
+            self._ticking.request()
+
+    def _toggle(self, _event: param.parameterized.Event) -> None:
+        year = self.years[0] if self.year == self.years[-1] and not self.playing else self.year
+        self.param.update(playing=not self.playing, year=year)
+
+    def _scrub(self, event: param.parameterized.Event) -> None:
+        if event.new != self.year:
+            self.param.update(playing=False, year=min(self.years, key=lambda year: abs(year - event.new)))
+
+    async def _tick(self) -> None:
+        year = self.year
+        if not self.playing or year > self.reached:
+            return
+        if year == self.years[-1]:
+            self.playing = False
+            return
+        await asyncio.sleep(self.seconds_per_step)
+        if self.playing and self.year == year <= self.reached:
+            with pn.io.hold():
+                self.year = self.years[self.years.index(year) + 1]
