@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rioxarray
+import xarray as xr
 from affine import Affine
 from builders import HECTARE_CELLS, write_raster
 from hypothesis import given
@@ -167,6 +168,8 @@ def test_scores_weigh_true_areas(tmp_path):
     assert result.figure_of_merit == approx(2 / 3, abs=0.005)
     assert result.by_resolution.figure_of_merit[1] == approx(result.figure_of_merit)
     assert measures.figure_of_merit(measures.crosstab(*files)).figure_of_merit == approx(result.figure_of_merit)
+    bare = (xr.DataArray(cover, {"lat": [60, 30, 0], "lon": [0.5, 1.5]}) for cover in result.maps.covers)
+    assert assess(*bare).figure_of_merit == approx(result.figure_of_merit)
     ranked = measures.operating_characteristic(
         [[1, 2], [2, 2], [3, 2]], write_raster(tmp_path / "c.tif", grid("10/00/10"), **DEGREES)
     )

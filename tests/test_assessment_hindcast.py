@@ -7,7 +7,7 @@ import pytest
 from builders import CLASSES, make_study, valley
 from pytest import approx
 
-from lucc_core import InputError
+from lucc_core import InputError, fit, write_run
 from lucc_core.assessment import assess, future_intensity, intensity_analysis, validate
 from lucc_core.assessment.hindcast import observed_totals
 from lucc_core.demand.markov import Markov
@@ -134,6 +134,18 @@ def test_results_carry_the_notice_and_keep_names_as_text(tmp_path):
     assert sum(zone["hits"] for zone in saved["by_zone"]) == approx(saved["hits"] / 100)
     assert "<img" not in result._repr_html_()
     assert "<b>" not in result._repr_html_()
+
+
+def test_a_synthetic_run_s_maps_keep_their_notice(study, tmp_path):
+    study = replace(study.until(2010), synthetic=True)
+    run = fit(study, settings=QUICK).run(to=2020, step=10)
+    write_run(run, tmp_path)
+    results = [
+        assess(MAPS[2010], MAPS[2020], map_, nodata=255)
+        for map_ in (run.landcover[-1], tmp_path / "landcover_2020.tif")
+    ]
+    assert [result.notice for result in results] == [study.notice] * 2
+    assert results[0].components.equals(results[1].components)
 
 
 def test_a_future_run_beside_the_past(hindcast):

@@ -270,9 +270,7 @@ class Hindcast(Report):
         if self.is_fit:
             caveats.append(f"This is a fit, not a validation: the map of {self.end} trained the model.")
         maps = Maps.of_study(self.study, [*self._covers, cover])
-        return Assessment(
-            maps, zones=self._zones, provisional=year < self.end, caveat=" ".join(caveats), notice=self.notice
-        )
+        return Assessment(maps, zones=self._zones, provisional=year < self.end, caveat=" ".join(caveats))
 
     def _three_changes(self, scored: Assessment, year: int) -> Intensity:
         observed = {(self.start, self.end): scored.observed_change}

@@ -104,7 +104,7 @@ def intensity_analysis(
     if len(given) < 2 or not all(isinstance(year, Real) for year in given):
         raise InputError(f"Intensity analysis needs the maps of two years or more, by number; it was given {[*given]}.")
     maps = read_maps({f"the map of {year}": given[year] for year in sorted(given)}, nodata=nodata, names=names)
-    return _analyse({OBSERVED: _count_intervals(maps, sorted(given))})
+    return replace(_analyse({OBSERVED: _count_intervals(maps, sorted(given))}), notice=maps.notice)
 
 
 def three_changes(*, calibration: Changes, simulated: Changes, validation: Changes) -> Intensity:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,9 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import rasterio
 import xarray as xr
 from affine import Affine
 from numpy.typing import ArrayLike
+from rasterio.crs import CRS
+from rasterio.errors import NotGeoreferencedWarning
 
 from ..counting import Crosstab, cross_tabulate
 from ..errors import InputError
@@ -21,11 +25,13 @@ from ..study.grid import Grid
 from ..study.layers import ArrayLayer, Layer, RasterFile, align
 from ..study.legend import MAX_CLASSES
 from ..study.opening import MAX_CELLS, MAX_ZONES
-from ..study.study import Study, Zones
+from ..study.study import SYNTHETIC_NOTICE, Study, Zones
 
 Map = str | os.PathLike | xr.DataArray | ArrayLike
 """A raster file, an xarray map, or a plain or masked array."""
 Nodata = float | Sequence[float] | None
+
+_AXES: dict[Any, str] = {"lat": "y", "latitude": "y", "lon": "x", "longitude": "x"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +46,12 @@ class Maps:
     grid: Grid
     areas: CellAreas
     notes: tuple[str, ...] = ()
+    notice: str = ""
 
     @classmethod
     def of_study(cls, study: Study, covers: Sequence[np.ndarray]) -> "Maps":
         """Wrap maps of a study's class indices, without copying or reading anything."""
-        return cls(tuple(covers), pd.Index(study.legend.names), study.grid, study.grid.areas)
+        return cls(tuple(covers), pd.Index(study.legend.names), study.grid, study.grid.areas, notice=study.notice)
 
     def count(self) -> Crosstab:
         """The cross-tabulation of all the maps, over the cells that are valid in each."""
@@ -56,8 +63,8 @@ class Maps:
     def zone_indices(self, zones: Map | Zones) -> tuple[np.ndarray, pd.Index]:
         """`zones` as indices on the maps' grid, and the zones' labels."""
         if isinstance(zones, Zones):
-            layer = align(zones.layer, self.grid, categorical=True)
-            return replace(zones, layer=layer).indices(), pd.Index(list(zones.names.values()))
+            source = Source(zones.layer.source, zones.layer, zones.layer.grid).on(self.grid)
+            return source.indices(list(zones.names)), pd.Index(list(zones.names.values()))
         source = open_map(zones, "the map of zones").on(self.grid)
         if not (codes := source.codes(MAX_ZONES)):
             raise InputError(f"{source.name} has no valid cell. Check its extent and its nodata value.")
@@ -131,12 +138,14 @@ def open_map(given: Map, name: str, nodata: Nodata = None) -> Source:
     transform, crs = Affine.identity(), None
     if isinstance(given, xr.DataArray):
         given = given.squeeze([dim for dim in given.dims[:-2] if given.sizes[dim] == 1])
+        in_degrees = any(dim in _AXES for dim in given.dims)
         given = given.rename({dim: _AXES[dim] for dim in given.dims if dim in _AXES})
         if set(given.dims) == {"y", "x"}:
             given = given.transpose("y", "x")
             if {"y", "x"} <= set(given.coords):
                 # A slice of a map keeps the whole map's stored transform; only its coordinates are up to date.
                 transform, crs = given.rio.transform(recalc=True), given.rio.crs
+                crs = crs or (CRS.from_epsg(4326) if in_degrees else None)
         missing += [] if given.rio.nodata is None else [float(given.rio.nodata)]
         given = given.to_numpy()
     values = given if isinstance(given, np.ma.MaskedArray) else np.asarray(given)
@@ -150,9 +159,6 @@ def open_map(given: Map, name: str, nodata: Nodata = None) -> Source:
     elif values.dtype == np.float16 or not values.dtype.isnative:
         values = values.astype(np.result_type(values.dtype, np.float32))
     return Source(name, values, Grid(values.shape[0], values.shape[1], transform, crs), tuple(missing))
-
-
-_AXES: dict[Any, str] = {"lat": "y", "latitude": "y", "lon": "x", "longitude": "x"}
 
 
 def common_grid(sources: Sequence[Source]) -> tuple[Grid, CellAreas]:
@@ -175,4 +181,17 @@ def read_maps(maps: Mapping[str, Map], *, nodata: Nodata = None, names: Mapping[
     if classes.has_duplicates:
         raise InputError(f"Two classes are named {classes[classes.duplicated()][0]!r}. Give each class its own name.")
     notes = tuple(note for source in sources for note in source.notes)
-    return Maps(tuple(source.indices(codes) for source in sources), classes, grid, areas, notes=notes)
+    if grid.crs is None and not grid.transform.is_identity:
+        notes += ("The maps have no CRS, so all cells count alike.",)
+    notice = SYNTHETIC_NOTICE if SYNTHETIC_NOTICE in map(_description, maps.values()) else ""
+    return Maps(tuple(source.indices(codes) for source in sources), classes, grid, areas, notes, notice)
+
+
+def _description(given: Map) -> str | None:
+    """What a map that came from a run says of itself."""
+    if isinstance(given, str | os.PathLike):
+        quiet = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+        with quiet, rasterio.open(Path(given).expanduser()) as file:
+            return file.tags().get("TIFFTAG_IMAGEDESCRIPTION")
+    attrs = given.attrs if isinstance(given, xr.DataArray) else {}
+    return attrs.get("comment") or attrs.get("TIFFTAG_IMAGEDESCRIPTION")

@@ -79,10 +79,9 @@ class Assessment(Report):
         zones: tuple[np.ndarray, pd.Index] | None = None,
         provisional: bool = False,
         caveat: str = "",
-        notice: str = "",
     ) -> None:
         self.maps, self._zones = maps, zones
-        self.provisional, self.caveat, self.notice = provisional, caveat, notice
+        self.provisional, self.caveat, self.notice = provisional, caveat, maps.notice
         self.counts = maps.count()
         self._triple, self.unit = amounts_in(self.counts)
 

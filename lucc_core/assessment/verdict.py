@@ -77,7 +77,7 @@ def _main_error(result: "Assessment") -> str:
     if not (error := sum(parts.values())):
         return ""
     first, second, _ = sorted(parts, key=parts.__getitem__, reverse=True)
-    if parts[first] > error / 2:
-        return f"The error is mostly in {first}: {parts[first] / error:.0%} of it.".replace("%", " %")
+    if (share := round(100 * parts[first] / error)) > 50:
+        return f"The error is mostly in {first}: {share} % of it."
     shares = " and ".join(f"{part}, {100 * parts[part] / error:.0f} %," for part in (first, second))
     return f"The error is shared between {shares.removesuffix(',')}."
