@@ -1,0 +1,184 @@
+"""The ANN-CA of Qiang and Lam (2015): a network of changing surroundings, and a draw among its top three classes."""
+
+import numpy as np
+
+from ..allocation.constraints import Constraints
+from ..cache import Arrays
+from ..demand.base import Demand
+from ..demand.markov import PastPace
+from ..focal import Distances, disc_sums
+from ..model import Automaton
+from ..parallel import in_threads
+from ..plan import Plan
+from ..run import Move
+from ..study.layers import Layer
+from ..study.legend import OUTSIDE, Role
+from ..study.study import Study
+from .perceptron import in_batches, log_softmax
+from .published import LogOdds, PublishedModel
+from .roulette import finish, grant, planned_change, shuffled, spin, strata_of, units_of
+from .samples import Scaling, draw_cells, drivers_in, gather, read_drivers, split
+from .settings import AnnCaSettings
+
+HIDDEN = 20
+CHOICES = 3
+RADIUS, WINDOW_CELLS = 7, 149
+CONTINUOUS: dict[Role, tuple[int, int]] = {"urban": (50, 40), "water": (7, 24)}
+"""A radius, and the number of cells within it that urban land must exceed to be continuous, and water to be open."""
+_MOST_ITERATIONS = 100
+# Given totals, the ranked finish takes over once an iteration places less than this share of what is wanted.
+_STALLED = 0.2
+_FEWEST_SAMPLES = 1000
+
+
+class Surroundings:
+    """The inputs that come from a map: class counts within `RADIUS`, and distances to urban land and open water."""
+
+    def __init__(self, study: Study, cover: np.ndarray) -> None:
+        self._cover, self._classes, self._distances = cover, len(study.legend), []
+        for role, (radius, threshold) in CONTINUOUS.items():
+            has_role = np.pad(study.legend.with_role(role), (0, OUTSIDE + 1 - self._classes))
+            if has_role.any():
+                marked = _crowded(has_role[cover], radius, threshold, study.grid.strips)
+                self._distances.append(Distances(marked))
+
+    def at(self, rows: slice, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (class, cell) counts and the (role, cell) distances of `cells`, which lie in `rows`."""
+        top, places = max(rows.start - RADIUS, 0), cells - rows.start * self._cover.shape[1]
+        near, inner = self._cover[top : rows.stop + RADIUS], slice(rows.start - top, rows.stop - top)
+        counts = np.empty((self._classes, cells.size), np.uint8)
+        for land in range(self._classes):
+            counts[land] = disc_sums(near == land, inner, RADIUS).take(places)
+        distances = [distances.within(rows).take(places) for distances in self._distances]
+        return counts, np.array(distances, np.float32).reshape(len(distances), cells.size)
+
+
+def _crowded(present: np.ndarray, radius: int, threshold: int, bands: list[slice]) -> np.ndarray:
+    return np.concatenate(in_threads(lambda rows: disc_sums(present, rows, radius) > threshold, bands))
+
+
+class AnnCaModel(PublishedModel):
+    """Each iteration reads the map anew, and every cell draws one of its three likeliest classes."""
+
+    method = "ann-ca"
+    demand_by_zone = True
+    settings: AnnCaSettings
+
+    @classmethod
+    def default_demand(cls, study: Study, settings: object = None) -> Demand:
+        return PastPace(study.history)
+
+    @classmethod
+    def learn(cls, study: Study, settings: AnnCaSettings, seed: int) -> Arrays:
+        from .training import train  # torch takes seconds to import
+
+        years, classes = study.history.intervals[-1], len(study.legend)
+        first, layers = study.cover(years[0]), drivers_in(study, years[0])
+        rate = max(settings.sample_share, _FEWEST_SAMPLES / max(study.history.changes[years].cells.sum(), 1))
+        cells = draw_cells(study, first, study.start_cover, np.full((classes, classes), rate), seed)
+        around = Surroundings(study, first)
+        drivers = gather(study, cells, lambda rows, inside: read_drivers(layers, rows, inside))
+        counts, distances = np.split(gather(study, cells, lambda *band: np.vstack(around.at(*band))), [classes])
+        scaling, after = Scaling.learn(study, drivers), study.start_cover.ravel()[cells]
+        reach = distances.max(axis=1, where=np.isfinite(distances), initial=1, keepdims=True)
+        inputs = _inputs(scaling, drivers, first.ravel()[cells], counts, distances, reach)
+        training, validation, test = split(cells.size, [0.7, 0.15, 0.15], seed)
+        network, epochs = train(
+            inputs,
+            after,
+            sizes=[HIDDEN, classes],
+            training=training,
+            watched=validation,
+            learning_rate=0.01,
+            batch=int(np.clip(training.size // 150, 32, 4096)),
+            epochs=settings.epochs,
+            patience=6,
+            seed=seed,
+        )
+        accuracy = (network.logits(inputs[:, test]).argmax(axis=0) == after[test]).mean()
+        persistence = (first.ravel()[cells[test]] == after[test]).mean()
+        facts = {"trained_cells": cells, "epochs": np.array(epochs), "test": np.array([accuracy, persistence])}
+        return network.to_arrays() | scaling.to_arrays() | facts | {"reach": reach}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        accuracy, persistence = 100 * self.arrays["test"]
+        tested = (
+            f"After {self.epochs} epochs, the likeliest class is right for {accuracy:.1f} % of the test cells; "
+            f"{persistence:.1f} % of them did not change."
+        )
+        lacking = [role for role in CONTINUOUS if not self.study.legend.with_role(role).any()]
+        return (tested, *(f'No class has the role "{role}", so the distance to it is no input.' for role in lacking))
+
+    def log_odds(self, cover: np.ndarray, drivers: dict[str, Layer]) -> LogOdds:
+        around = Surroundings(self.study, cover)
+
+        def score(rows: slice, cells: np.ndarray) -> np.ndarray:
+            known = read_drivers(drivers, rows, cells), cover.ravel()[cells], *around.at(rows, cells)
+
+            def outputs(batch: slice) -> np.ndarray:
+                values, land, counts, distances = (part[..., batch] for part in known)
+                inputs = _inputs(self.scaling, values, land, counts, distances, self.arrays["reach"])
+                return log_softmax(self.network.logits(inputs))
+
+            return in_batches(outputs, cells.size, len(self.study.legend))
+
+        return score
+
+    def automaton(self, plan: Plan, seed: int) -> Automaton:
+        rules, grid, demand = plan.constraints, self.study.grid, plan.demand
+
+        def advance(move: Move) -> np.ndarray:
+            drivers, after = self.drivers(plan.scenario, move.year), move.before.copy()
+            # At the past pace, all transitions draw on one quota.
+            pace = demand.changing_share(move.year - move.from_year) if isinstance(demand, PastPace) else None
+            quotas = move.flows.copy() if pace is None else np.array([[round(pace * move.sizes.sum())]])
+            wanted = planned_change(quotas, rules) if pace is None else quotas.sum()
+            for iteration in range(_MOST_ITERATIONS):
+                if wanted < grid.areas.units.max():
+                    break
+                cells, targets = self._draw(move.before, after, drivers, rules, [seed, move.year, iteration])
+                units, one = units_of(cells, grid.areas, grid.width), np.zeros(cells.size, np.uint8)
+                rows, columns = (strata_of(cells, move.before, rules), targets) if pace is None else (one, one)
+                granted = grant(rows, columns, units, quotas)
+                after.ravel()[cells[granted]] = targets[granted]
+                placed = units[granted].sum()
+                if pace is None and placed < _STALLED * wanted:
+                    break
+                wanted -= placed
+            if pace is not None or not planned_change(quotas, rules):
+                return after
+            return finish(move, after, quotas, self.log_odds(after, drivers), rules, grid.areas, seed)
+
+        return advance
+
+    def _draw(
+        self, before: np.ndarray, cover: np.ndarray, drivers: dict[str, Layer], rules: Constraints, seed: list[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The cells that draw another class, of those that this step has not changed yet, and those classes."""
+        score, can_move = self.log_odds(cover, drivers), rules.allowed.sum(axis=1) > 1
+
+        def draw(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            cells = np.flatnonzero((cover[rows] == before[rows]) & (cover[rows] != OUTSIDE))
+            cells += rows.start * cover.shape[1]
+            cells = cells[can_move[strata_of(cells, before, rules)]]
+            land, chance = cover.ravel()[cells], np.random.default_rng([*seed, rows.start]).random(cells.size)
+            strata = strata_of(cells, before, rules)
+            targets = spin(np.exp(score(rows, cells)), rules.allowed, strata, land, chance, CHOICES)
+            return cells[targets != land], targets[targets != land]
+
+        return shuffled(in_threads(draw, self.study.grid.strips), seed)
+
+
+def _inputs(
+    scaling: Scaling,
+    drivers: np.ndarray,
+    land: np.ndarray,
+    counts: np.ndarray,
+    distances: np.ndarray,
+    reach: np.ndarray,
+) -> np.ndarray:
+    """(input, cell), each from 0 to 1. `reach` is the longest of each distance in training."""
+    current = land == np.arange(len(counts), dtype=np.uint8)[:, None]
+    blocks = [*scaling.inputs(drivers), current, counts / np.float32(WINDOW_CELLS), np.minimum(distances / reach, 1)]
+    return np.concatenate(blocks, dtype=np.float32)
