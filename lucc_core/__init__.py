@@ -1,13 +1,19 @@
 """Land-use change simulation: study, demand, potential, allocation and run."""
 
+from .analysis_export import write_analysis
 from .assessment import assess, validate
+from .changes import amplitude_map, change_amplitude, change_density, class_changes
 from .demand.base import Demand, Request
 from .demand.markov import Markov
+from .demand.pances import Pances
+from .demand.stock_flow import StockFlowModel
 from .demand.system_dynamics import SystemDynamics
 from .demand.table import TotalsTable
+from .demand.zonal import ZonalDemand
 from .errors import InfeasibleDemand, InputError
 from .export import write_run
-from .methods.fitting import fit
+from .methods.fitting import METHODS, fit
+from .methods.settings import AnnCaSettings, BcsSettings, LcmSettings
 from .model import Model
 from .plan import Plan, plan_run
 from .potential.settings import Settings
@@ -17,24 +23,36 @@ from .study.opening import open_study
 from .study.study import Study
 
 __all__ = [
+    "METHODS",
+    "AnnCaSettings",
+    "BcsSettings",
     "Demand",
     "InfeasibleDemand",
     "InputError",
+    "LcmSettings",
     "Markov",
     "Model",
+    "Pances",
     "Plan",
     "Request",
     "Run",
     "Scenario",
     "Settings",
     "Step",
+    "StockFlowModel",
     "Study",
     "SystemDynamics",
     "TotalsTable",
+    "ZonalDemand",
+    "amplitude_map",
     "assess",
+    "change_amplitude",
+    "change_density",
+    "class_changes",
     "fit",
     "open_study",
     "plan_run",
     "validate",
+    "write_analysis",
     "write_run",
 ]

@@ -2,19 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
 from numbers import Integral
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import xarray as xr
 
 from .allocation.constraints import Constraints, lay_out_rules
+from .allocation.zonewise import allocate_by_zone
 from .demand.base import Demand
-from .demand.system_dynamics import SystemDynamics
 from .errors import InputError
 from .plan import DEFAULT_STEP_YEARS, Plan, default_demand, plan_run
+from .regions import Region
 from .run import Move, Run, Step
 from .scenario import Scenario
+from .study.legend import OUTSIDE
 from .study.study import Study
 
 Automaton = Callable[[Move], np.ndarray]
@@ -24,7 +28,10 @@ Automaton = Callable[[Move], np.ndarray]
 class Model(ABC):
     """Made by `fit`. Runs never alter a model, so any number of threads and sessions can share one."""
 
-    method: ClassVar[str]
+    method: str
+    settings: Any = None
+    demand_by_zone: ClassVar[bool] = False
+    """Whether, when it is fitted by zone, each zone has its own default demand."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -50,10 +57,52 @@ class Model(ABC):
     def automaton(self, plan: Plan, seed: int) -> Automaton:
         """Begin to allocate one run."""
 
+    def automaton_by_zone(self, plan: Plan, seed: int) -> Automaton:
+        return allocate_by_zone(self, plan, seed)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How the fit went, for the user."""
+        return ()
+
+    def soft_potential(self) -> xr.DataArray:
+        """How open each cell of the start map is to any change, from 0 to 1.
+
+        It is ``1 − Π(1 − p)`` over the other classes, where p is the chance given by the log odds of `potential`.
+        """
+        log_unchanged = np.where(self.study.start_cover == OUTSIDE, np.float32(np.nan), np.float32(0))
+        for target in range(len(self.study.legend)):
+            log_unchanged -= np.logaddexp(0, np.nan_to_num(self.potential(target), nan=-np.inf))
+        attrs = {"comment": self.study.notice} if self.study.notice else {}
+        layer = xr.Dataset({"potential": (("y", "x"), -np.expm1(log_unchanged), attrs)})
+        return self.study.grid.georeference(layer).potential
+
+    def on(self, study: Study) -> "Model":
+        """What was fitted, applied to other maps with the same classes and drivers."""
+        moved = copy(self)
+        for name in list(vars(moved)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(moved, name)
+        moved.study = study
+        return moved
+
+    def within(self, region: Region) -> "Model":
+        """The model in the window of one zone."""
+        key = region.by, region.code
+        return self._windows.get(key) or self._windows.setdefault(key, self.on(region.window))
+
     @cached_property
-    def demand(self) -> SystemDynamics:
+    def _windows(self) -> dict[tuple[str, int | None], "Model"]:
+        return {}
+
+    @classmethod
+    def default_demand(cls, study: Study, settings: Any = None) -> Demand:
+        return default_demand(study)
+
+    @cached_property
+    def demand(self) -> Demand:
         """The source of class totals that runs use unless they are given another."""
-        return default_demand(self.study)
+        return self.default_demand(self.study, self.settings)
 
     @cached_property
     def constraints(self) -> Constraints:
@@ -106,8 +155,8 @@ class Model(ABC):
         return self.start(self.plan(scenario, to=to, step=step, demand=demand), seed=seed).finish()
 
     def __repr__(self) -> str:
-        years = self.study.years
-        return f"Model of {self.study.name!r}, fitted on {years[0]}–{years[-1]} ({self.digest[:12]})"
+        years, kind = self.study.years, "" if self.method == "default" else f" by {self.method}"
+        return f"Model of {self.study.name!r}{kind}, fitted on {years[0]}–{years[-1]} ({self.digest[:12]})"
 
 
 def checked_seed(seed: int) -> int:

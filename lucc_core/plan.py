@@ -7,12 +7,13 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from .allocation.constraints import Constraints, lay_out_rules
+from .allocation.constraints import Barrier, Constraints, lay_out_rules
 from .allocation.flows import fit_flows, nearest_totals, whole_numbers
 from .allocation.habits import Habits
 from .conditions import check_conditions
 from .demand.base import Demand
 from .demand.system_dynamics import SystemDynamics
+from .demand.zonal import ZonalDemand
 from .errors import InfeasibleDemand, InputError
 from .scenario import Scenario
 from .study.study import Study
@@ -28,7 +29,8 @@ class Plan:
     Attributes
     ----------
     areas_km2
-        A row for the start year and each simulated year, and a column for each class.
+        A row for the start year and each simulated year, and a column for each class. They are only an estimate
+        where `ann-ca` runs at the past pace, which sets no totals.
     limits
         What stopped a lever from getting all that it asked for, in plain sentences.
     """
@@ -51,39 +53,91 @@ class Planner:
     """Turns one run's demand into flows, step by step, from the land as it then is."""
 
     def __init__(self, study: Study, constraints: Constraints, demand: Demand, scenario: Scenario) -> None:
-        self._study, self._constraints, self._binding = study, constraints, demand.binding
-        self._project = demand.project(scenario)
-        self._habits = Habits.learn(study.history)
-        self._limits: dict[object, str] = {limit: limit for limit in check_conditions(study, scenario)}
+        self._notes = check_conditions(study, scenario)
+        everywhere = np.ones(constraints.zones, bool)
+        habitats = [
+            _Habitat(constraints.region_of_zone == place, Habits.learn(region.study.history))
+            for place, region in enumerate(constraints.regions)
+        ] or [_Habitat(everywhere, Habits.learn(study.history))]
+        if isinstance(demand, ZonalDemand):
+            self._markets = [
+                _Market(study, constraints, demand.of(region), scenario, [habitat], f" in {region.name}")
+                for region, habitat in zip(constraints.regions, habitats, strict=True)
+            ]
+        else:
+            self._markets = [_Market(study, constraints, demand, scenario, habitats, "")]
 
     @property
     def limits(self) -> tuple[str, ...]:
-        return tuple(self._limits.values())
+        return (*self._notes, *(limit for market in self._markets for limit in market.limits.values()))
 
     def flows(self, strata: np.ndarray, from_year: int, to_year: int) -> np.ndarray:
         """The (stratum, class) flows of a step, from the (zone, class) areas at its start. All are in area units."""
-        study, allowed, sizes = self._study, self._constraints.allowed, strata.sum(axis=0)
+        return np.sum([market.flows(strata, from_year, to_year) for market in self._markets], axis=0)
+
+
+@dataclass(frozen=True)
+class _Habitat:
+    """Some rule zones, and how their land changed in the past."""
+
+    zones: np.ndarray
+    habits: Habits
+
+
+class _Market:
+    """The land that one demand is for."""
+
+    def __init__(
+        self,
+        study: Study,
+        constraints: Constraints,
+        demand: Demand,
+        scenario: Scenario,
+        habitats: list[_Habitat],
+        place: str,
+    ) -> None:
+        self._study, self._constraints, self._demand, self._place = study, constraints, demand, place
+        self._project, self._habitats = demand.project(scenario), habitats
+        self._zones = np.any([habitat.zones for habitat in habitats], axis=0)
+        self.limits: dict[object, str] = {}
+
+    def flows(self, strata: np.ndarray, from_year: int, to_year: int) -> np.ndarray:
+        study, allowed, strata = self._study, self._constraints.allowed, strata * self._zones[:, None]
+        sizes = strata.sum(axis=0)
         request = self._project(from_year, to_year, sizes * study.grid.areas.unit_km2)
-        self._limits.update(zip(request.limits, request.limits, strict=True))
+        self.limits.update({limit: limit + (self._place and f" This is{self._place}.") for limit in request.limits})
         wanted = _in_units(request.areas_km2, sizes, study.grid.areas.unit_km2, to_year)
         totals = nearest_totals(strata.ravel(), allowed, wanted)
         if (short := wanted - totals > study.grid.areas.mean_cell_units // 2).any():
             self._fall_short(strata.ravel(), wanted, totals, short, to_year)
-        expected = self._habits.flows(sizes, from_year - study.start_year, to_year - study.start_year)
+        expected = self._expected(strata, from_year - study.start_year, to_year - study.start_year)
         return fit_flows(strata.ravel(), allowed, totals, expected * (1 - study.rules.costs))
+
+    def _expected(self, strata: np.ndarray, from_years: int, to_years: int) -> np.ndarray:
+        """The from-to table if the past went on. With several habitats there is one for each rule zone."""
+        tables = [part.habits.flows(strata[part.zones].sum(axis=0), from_years, to_years) for part in self._habitats]
+        if len(tables) == 1:
+            return tables[0]
+        # `fit_flows` shares a table out over all open land, so a habitat's is scaled up by its share of that.
+        open_land = strata[..., None] * self._constraints.allowed.reshape(*strata.shape, -1)
+        expected = np.zeros(open_land.shape)
+        for part, table in zip(self._habitats, tables, strict=True):
+            expected[part.zones] = table * (open_land.sum(axis=0) / np.maximum(open_land[part.zones].sum(axis=0), 1))
+        return expected
 
     def _fall_short(
         self, strata: np.ndarray, wanted: np.ndarray, totals: np.ndarray, short: np.ndarray, year: int
     ) -> None:
-        untold = [land for land in np.flatnonzero(short).tolist() if land not in self._limits]
+        untold = [land for land in np.flatnonzero(short).tolist() if land not in self.limits]
         if not untold:
             return
         names, areas = self._study.legend.names, self._study.grid.areas
         rules = " and ".join(self._rules_in_the_way(strata, wanted))
-        if not self._binding:
+        if not self._demand.binding:
+            asking = "the levers ask" if isinstance(self._demand, SystemDynamics) else "the demand asks"
             for land in untold:
-                self._limits[land] = (
-                    f"From {year}, {names[land]} gets less land than the levers ask for, because of {rules}."
+                self.limits[land] = (
+                    f"From {year}, {names[land]}{self._place} gets less land than {asking} for, because of {rules}."
                 )
             return
         gaps = (
@@ -92,13 +146,14 @@ class Planner:
             for land in untold
         )
         raise InfeasibleDemand(
-            f"The demand for {year} cannot be met: {', and '.join(gaps)}, because of {rules}. "
+            f"The demand for {year}{self._place} cannot be met: {', and '.join(gaps)}, because of {rules}. "
             "Lower the demand or relax that rule."
         )
 
     def _rules_in_the_way(self, strata: np.ndarray, wanted: np.ndarray) -> list[str]:
         """Rules that it would suffice to lift, none of them needlessly."""
-        harmless, in_the_way = [], []
+        harmless: list[Barrier] = []
+        in_the_way = []
         for barrier in self._constraints.barriers:
             if (nearest_totals(strata, self._constraints.allowed_under([*harmless, barrier]), wanted) == wanted).all():
                 harmless.append(barrier)
@@ -137,6 +192,20 @@ def default_demand(study: Study) -> SystemDynamics:
     return SystemDynamics(study.history, preset=study.demand_preset, statistics=study.statistics)
 
 
+def _divided(study: Study, constraints: Constraints | None, demand: Demand) -> Constraints:
+    """The rules, divided by the demand's zones if it has any."""
+    if not isinstance(demand, ZonalDemand):
+        return constraints or lay_out_rules(study)
+    regions = tuple(demand.parts)
+    if constraints is None or constraints.by is None:
+        return lay_out_rules(study, regions)
+    if constraints.by != regions[0].by:
+        raise InputError(
+            f"The model is fitted by {constraints.by!r}, but the demand is by {regions[0].by!r}. Use the same zones."
+        )
+    return constraints
+
+
 def plan_run(
     study: Study,
     scenario: Scenario | None = None,
@@ -163,7 +232,7 @@ def plan_run(
     """
     # A copy, since the caller may move a lever while the run is under way.
     scenario, demand = (scenario or Scenario()).changed(), demand or default_demand(study)
-    constraints = constraints or lay_out_rules(study)
+    constraints = _divided(study, constraints, demand)
     if to is None:
         to = demand.last_year or scenario.horizon_after(study.start_year)
     years = step_years(study.start_year, to, step)

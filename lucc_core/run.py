@@ -55,6 +55,8 @@ class Move:
         The area units to go from each stratum to each class. Its column sums are the class totals to reach.
     just_changed
         The sorted flat indices of the cells that the previous step changed.
+    foreign
+        By class: the area units on this map that belong to other zones, and are only there to be seen.
     """
 
     from_year: int
@@ -62,6 +64,12 @@ class Move:
     before: np.ndarray
     flows: np.ndarray
     just_changed: np.ndarray
+    foreign: np.ndarray | int = 0
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """By class: the area units, at `from_year`, of the land that this move is for."""
+        return self.flows.sum(axis=1).reshape(-1, self.flows.shape[1]).sum(axis=0) - self.foreign
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,8 @@ class Run:
         self.model, self.study, self.plan, self.seed = model, model.study, plan, seed
         self._planner = Planner(model.study, plan.constraints, plan.demand, plan.scenario)
         self._strata, self._cover = plan.constraints.start_strata, model.study.start_cover
-        self._automaton: Automaton | None = model.automaton(plan, seed)
+        begin = model.automaton_by_zone if plan.constraints.regions else model.automaton
+        self._automaton: Automaton | None = begin(plan, seed)
         self._steps: list[_Changes] = []
 
     @property

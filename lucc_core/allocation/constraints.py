@@ -3,8 +3,8 @@
 A *stratum* is the cells of one class in one rule zone: they all have the same choices.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ..counting import cross_tabulate
 from ..errors import InputError
 from ..parallel import in_threads
+from ..regions import Region
 from ..study.areas import CellAreas
 from ..study.study import Study
 
@@ -35,11 +36,20 @@ class Constraints:
         Each cell's rule zone. If the same rules hold everywhere, a single row stands for all.
     start_strata
         The area units in each (zone, class) on the start map.
+    regions, region_of_zone
+        The zones that have their own model or demand, if any do, and in which of them each rule zone lies.
     """
 
     zone_map: np.ndarray
     start_strata: np.ndarray
     barriers: list[Barrier]
+    regions: tuple[Region, ...] = ()
+    region_of_zone: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @property
+    def by(self) -> str | None:
+        """The name of the zone map that `regions` come from."""
+        return self.regions[0].by if self.regions else None
 
     @property
     def zones(self) -> int:
@@ -73,7 +83,7 @@ def count_strata(zone_map: np.ndarray, cover: np.ndarray, shape: tuple[int, ...]
     return cross_tabulate([np.broadcast_to(zone_map, cover.shape), cover], shape, areas).units
 
 
-def lay_out_rules(study: Study) -> Constraints:
+def lay_out_rules(study: Study, regions: Sequence[Region] = ()) -> Constraints:
     rules, names, classes = study.rules, np.array(study.legend.names), len(study.legend)
     bound = np.flatnonzero(rules.forbidden.any(axis=1))
     zone_map, traits = np.zeros((1, study.grid.width), np.uint8), np.zeros((1, 0), int)
@@ -85,6 +95,13 @@ def lay_out_rules(study: Study) -> Constraints:
     for restriction in rules.restrictions:
         inside = np.concatenate(in_threads(restriction.covers, study.grid.strips)).view(np.uint8)
         zone_map, traits = _subdivide(zone_map, traits, inside, 2)
+    region_of_zone = np.zeros(0, int)
+    if regions:
+        places = np.zeros(study.grid.shape, np.uint8)
+        for place, region in enumerate(regions):
+            places[region.rows, region.columns][region.inside] = place
+        zone_map, traits = _subdivide(zone_map, traits, places, len(regions))
+        traits, region_of_zone = traits[:, :-1], traits[:, -1]
 
     barriers = [
         Barrier(f"the restricted area {restriction.name!r}", inside[:, None, None] & restriction.bars)
@@ -100,7 +117,7 @@ def lay_out_rules(study: Study) -> Constraints:
             rule = f"the cost of 1 for turning {names[land]} into {' or '.join(names[priced_out])}"
             barriers.append(Barrier(rule, leaving & priced_out))
     strata = count_strata(zone_map, study.start_cover, (len(traits), classes), study.grid.areas)
-    return Constraints(zone_map, strata, barriers)
+    return Constraints(zone_map, strata, barriers, tuple(regions), region_of_zone)
 
 
 def _subdivide(zone_map: np.ndarray, traits: np.ndarray, layer: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -109,8 +126,8 @@ def _subdivide(zone_map: np.ndarray, traits: np.ndarray, layer: np.ndarray, size
     zones, values = np.nonzero(cross_tabulate([zone_map, layer], [len(traits), size]).cells)
     if zones.size > MAX_RULE_ZONES:
         raise InputError(
-            f"The restrictions and forbidden transitions overlap in more than {MAX_RULE_ZONES} ways, the limit. "
-            "Merge restrictions that bar the same classes."
+            f"The zones, restrictions and forbidden transitions overlap in more than {MAX_RULE_ZONES} ways, the limit. "
+            "Merge zones, or restrictions that bar the same classes."
         )
     renumbered = np.zeros((len(traits), size), np.uint8)
     renumbered[zones, values] = np.arange(zones.size)

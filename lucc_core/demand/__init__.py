@@ -3,7 +3,20 @@
 from .base import Demand, Request
 from .coefficients import Coefficients
 from .markov import Markov
+from .pances import Pances
+from .stock_flow import StockFlowModel
 from .system_dynamics import SystemDynamics
 from .table import TotalsTable
+from .zonal import ZonalDemand
 
-__all__ = ["Coefficients", "Demand", "Markov", "Request", "SystemDynamics", "TotalsTable"]
+__all__ = [
+    "Coefficients",
+    "Demand",
+    "Markov",
+    "Pances",
+    "Request",
+    "StockFlowModel",
+    "SystemDynamics",
+    "TotalsTable",
+    "ZonalDemand",
+]

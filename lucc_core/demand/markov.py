@@ -1,5 +1,7 @@
 """Class totals from a Markov chain."""
 
+from pathlib import Path
+
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
@@ -9,6 +11,7 @@ from ..errors import InputError
 from ..scenario import Scenario
 from ..study.history import History
 from ..study.legend import Legend
+from ..tables import read_table
 from .base import Demand, Projection, Request
 from .shares import ratio
 from .trend import change_shares
@@ -27,7 +30,10 @@ class Markov(Demand):
     ----------
     matrix
         Your own annual matrix: a row for each class left and a column for each class entered, every row summing
-        to 1. An array is in the legend's order; a DataFrame is labelled by class code or name.
+        to 1. An array is in the legend's order; a DataFrame is labelled by class code or name. So is a CSV or Excel
+        file, whose first column names the class left. `matrix` gives a table to edit.
+    transitions
+        (from, to): the transitions to carry on. Land that took any other stays as it is.
 
     Attributes
     ----------
@@ -39,8 +45,16 @@ class Markov(Demand):
 
     name = "a Markov chain"
 
-    def __init__(self, history: History, *, matrix: npt.ArrayLike | pd.DataFrame | None = None) -> None:
+    def __init__(
+        self,
+        history: History,
+        *,
+        matrix: npt.ArrayLike | pd.DataFrame | Path | str | None = None,
+        transitions: np.ndarray | None = None,
+    ) -> None:
         self.history = history
+        if isinstance(matrix, Path | str):
+            matrix = _read_matrix(Path(matrix), history.legend)
         if matrix is not None:
             self.annual = self._whole = _checked(matrix, history.legend)
             self._years, self.root_error = 1, 0.0
@@ -49,12 +63,21 @@ class Markov(Demand):
             raise InputError("A Markov chain needs maps of two dates. Add one, or give an annual matrix.")
         first, last = history.intervals[-1]
         self._years, self._whole = last - first, _row_shares(change_shares(history, (first, last)))
+        if transitions is not None:
+            carried = self._whole * (transitions & ~np.eye(len(transitions), dtype=bool))
+            self._whole = carried + np.diag((1 - carried.sum(axis=1)).clip(0))
         self.annual = annual_root(self._whole, self._years)
         self.root_error = _root_error(self.annual, self._whole, self._years)
         self.notes = (
             f"The Markov chain repeats the change of {first}–{last}. Whole multiples of {self._years} years are exact; "
             f"the annual matrix for other years reproduces each probability within {self.root_error:.2g}.",
         )
+
+    @property
+    def matrix(self) -> pd.DataFrame:
+        """A copy of the annual matrix, labelled by class. Edit it, and pass it to a new `Markov`."""
+        names = self.history.legend.names
+        return pd.DataFrame(self.annual, pd.Index(names, name="from"), names, copy=True)
 
     def project(self, scenario: Scenario) -> Projection:
         def request(from_year: int, to_year: int, areas_km2: np.ndarray) -> Request:
@@ -63,6 +86,50 @@ class Markov(Demand):
             return Request(self.history.start.km2 @ chain)
 
         return request
+
+
+class DominantMarkov(Markov):
+    """The demand of `lcm`: a chain of the modelled transitions, which gives way to the study's rules."""
+
+    name = "a Markov chain of the modelled transitions"
+    binding = False
+
+
+class PastPace(Markov):
+    """The demand of `ann-ca`: as much change a year as in the last interval, into whichever classes the cells draw.
+
+    Its totals, those of the Markov chain, are an estimate for the plan. Other methods meet them.
+    """
+
+    name = "the pace of past change"
+    binding = False
+
+    def __init__(self, history: History) -> None:
+        super().__init__(history)
+        first, last = history.intervals[-1]
+        change = history.changes[first, last].units
+        self._share = float(1 - change.trace() / change.sum()) if change.any() else 0.0
+        self.notes = (
+            f"Each step changes {100 * self.changing_share(1):.3g} % of the land for each of its years, "
+            f"as in {first}–{last}.",
+        )
+
+    def changing_share(self, years: int) -> float:
+        """The share of the land that changes in a step of this length."""
+        return min(self._share * years / self._years, 1)
+
+    def project(self, scenario: Scenario) -> Projection:
+        return lambda from_year, to_year, areas_km2: Request(areas_km2 @ matrix_power(self.annual, to_year - from_year))
+
+
+def _read_matrix(path: Path, legend: Legend) -> pd.DataFrame:
+    table = read_table(path)
+    labels = table.find("from") or 0
+    columns, entered = table.class_columns(legend, apart_from=labels)
+    left = table.classes(table.texts(labels), legend, kind="row")
+    values = table.numbers(columns, percent=0.01, plausible=lambda chances: not (chances > 1).any())
+    codes = np.array(legend.codes)
+    return pd.DataFrame(values, codes[left], codes[entered])
 
 
 def annual_root(matrix: np.ndarray, years: int) -> np.ndarray:

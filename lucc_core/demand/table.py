@@ -19,6 +19,14 @@ _LABELS = {"km2": "km²", "ha": "ha", "cells": "cells", "percent": "%"}
 _SMALL_GAP, _LARGE_GAP = 0.001, 0.03
 
 
+def mapped_area(history: History, unit: str) -> float:
+    """The area of the start map in `unit`."""
+    if unit not in _LABELS:
+        raise InputError(f"There is no unit {unit!r}. {suggest(unit, _LABELS)}")
+    km2 = float(history.start.km2.sum())
+    return {"km2": km2, "ha": 100 * km2, "cells": float(history.start.cells.sum()), "percent": 100.0}[unit]
+
+
 class TotalsTable(Demand):
     """Totals for some years, joined by straight lines from the start map on.
 
@@ -37,14 +45,11 @@ class TotalsTable(Demand):
 
     name = "a table of totals"
 
-    def __init__(self, table: Path | str | pd.DataFrame, history: History, *, unit: Unit = "km2") -> None:
-        if unit not in _LABELS:
-            raise InputError(f"There is no unit {unit!r}. {suggest(unit, _LABELS)}")
-        self.history, self.unit = history, unit
-        km2 = float(history.start.km2.sum())
-        self._mapped = {"km2": km2, "ha": 100 * km2, "cells": float(history.start.cells.sum()), "percent": 100.0}
+    def __init__(self, table: Path | str | pd.DataFrame | Table, history: History, *, unit: Unit = "km2") -> None:
+        self.history, self.unit, km2 = history, unit, mapped_area(history, "km2")
+        self._mapped = {name: mapped_area(history, name) for name in (unit, *_LABELS)}
 
-        future = self._future_rows(read_table(table, heading="year"))
+        future = self._future_rows(table if isinstance(table, Table) else read_table(table, heading="year"))
         years, totals = future.years(), self._totals(future)
         self._check_sums(future, years, totals)
         if unit == "cells" and not np.array_equal(history.start.cells, history.start.units):

@@ -1,11 +1,87 @@
 """Fit a method to a study."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..demand.base import Demand
+from ..demand.zonal import ZonalDemand
+from ..errors import InputError, suggest
 from ..model import Model, checked_seed
 from ..potential.settings import Settings
 from ..study.study import Study
+from .ann_ca import AnnCaModel
+from .bcs import BcsModel
 from .default import NetworkModel
+from .lcm import LcmModel
+from .settings import AnnCaSettings, BcsSettings, LcmSettings
+from .zoned import ZonedModel
+
+AnySettings = Settings | BcsSettings | AnnCaSettings | LcmSettings | Mapping[str, Any] | None
 
 
-def fit(study: Study, *, seed: int = 0, settings: Settings | None = None) -> Model:
-    """Train the network on the study's transitions. The same inputs, seed and settings are trained only once."""
-    return NetworkModel.fit(study, settings, checked_seed(seed))
+@dataclass(frozen=True)
+class Method:
+    """A method's name for people, the class of its models, and that of its settings."""
+
+    label: str
+    model: type[NetworkModel | BcsModel | AnnCaModel | LcmModel]
+    settings: type
+
+    def checked(self, settings: AnySettings) -> Any:
+        if isinstance(settings, self.settings):
+            return settings
+        if not settings:
+            return self.settings()
+        if isinstance(settings, Mapping) and self.settings is not Settings:
+            return self.settings(**settings)
+        raise InputError(
+            f"The method {self.model.method!r} cannot take the settings {settings!r}. "
+            f"Choose the method that they are for or, in Python, give it a {self.settings.__name__}."
+        )
+
+    def demand(self, study: Study, *, by: str | None = None, settings: AnySettings = None) -> Demand:
+        """The demand that the method's runs use unless they are given another. It needs no fitted model."""
+        settings = self.checked(settings)
+        if by is not None and self.model.demand_by_zone:
+            return ZonalDemand.each(study, by, lambda zone: self.model.default_demand(zone, settings))
+        return self.model.default_demand(study, settings)
+
+
+METHODS = {
+    "default": Method("LUCC Studio", NetworkModel, Settings),
+    "bcs": Method("BCS (Huang et al. 2022)", BcsModel, BcsSettings),
+    "ann-ca": Method("ANN-CA (Qiang & Lam 2015)", AnnCaModel, AnnCaSettings),
+    "lcm": Method("LCM (Shoyama 2021)", LcmModel, LcmSettings),
+}
+
+
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. {suggest(name, METHODS)}")
+    return METHODS[name]
+
+
+def fit(
+    study: Study, method: str = "default", *, by: str | None = None, seed: int = 0, settings: AnySettings = None
+) -> Model:
+    """Train a method on the study. The same inputs, seed and settings are trained only once.
+
+    Parameters
+    ----------
+    method
+        "default", "bcs", "ann-ca" or "lcm".
+    by
+        The name of one of the study's zone maps, to fit a model for each of its zones.
+    settings
+        The method's own: `Settings`, or else `BcsSettings`, `AnnCaSettings`, `LcmSettings` or a dict of their fields.
+    """
+    chosen, seed = method_named(method), checked_seed(seed)
+    checked = chosen.checked(settings)
+
+    def fit_one(part: Study) -> Model:
+        return chosen.model.fit(part, checked, seed)
+
+    if by is None:
+        return fit_one(study)
+    return ZonedModel.fit(study, by, fit_one, lambda: chosen.demand(study, by=by, settings=checked))

@@ -1,0 +1,72 @@
+"""Write what the papers show of a run: change by class and by district, its density, and the soft potential."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import xarray as xr
+from rasterio.io import MemoryFile
+
+from .changes import DENSITY_RADIUS, amplitude_map, change_amplitude, change_density, class_changes
+from .demand.markov import Markov
+from .errors import InputError
+from .parallel import in_threads
+from .run import Run
+from .study.study import Study
+from .tables import write_csv
+
+_FILES = ("changes.csv", "density.tif", "potential.tif", "markov_matrix.csv", "amplitude.csv", "amplitude.tif")
+
+
+def write_analysis(
+    run: Run, folder: str | Path, *, zones: str | None = None, radius: int = DENSITY_RADIUS, overwrite: bool = False
+) -> Path:
+    """Write `changes.csv`, `density.tif`, `potential.tif` and `markov_matrix.csv` for the last year of `run`.
+
+    If the study has zones, `amplitude.csv` and `amplitude.tif` are by `zones`, which defaults to the first.
+    """
+    folder, study = Path(folder), run.study
+    check_analysis_folder(folder, overwrite=overwrite)
+    chain = run.plan.demand if isinstance(run.plan.demand, Markov) else Markov(study.history)
+    label = {"note": study.notice} if study.notice else {}
+    tables = {"changes.csv": class_changes(run).reset_index(), "markov_matrix.csv": chain.matrix.reset_index()}
+    maps = {"density.tif": change_density(run, radius=radius)}
+    maps["potential.tif"] = run.model.soft_potential().expand_dims({"class": ["Soft potential"]})
+    if zones := zones or next(iter(study.zones), None):
+        tables["amplitude.csv"], maps["amplitude.tif"] = change_amplitude(run, zones), amplitude_map(run, zones)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".unfinished-", dir=folder) as staging:
+            for name, table in tables.items():
+                write_csv(table.assign(**label), Path(staging, name))
+            for name, bands in maps.items():
+                Path(staging, name).write_bytes(_geotiff_bytes(study, bands))
+            for name in (*tables, *maps):
+                Path(staging, name).replace(folder / name)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose a writable folder with room.") from error
+    return folder
+
+
+def check_analysis_folder(folder: Path, *, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the analysis.")
+    if not overwrite and (present := [name for name in _FILES if (folder / name).exists()]):
+        raise InputError(f"{folder} holds {present[0]}. Choose another folder, or ask to overwrite it (--overwrite).")
+
+
+def _geotiff_bytes(study: Study, bands: xr.DataArray) -> bytes:
+    """Built in memory, because GDAL reports a full disk only as a warning."""
+    grid = study.grid
+    layout = {"tiled": True, "interleave": "band", "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
+    with MemoryFile() as memory:
+        with memory.open(
+            "GTiff", grid.width, grid.height, len(bands), grid.crs, grid.transform, "float32", np.nan, **layout
+        ) as file:
+            file.descriptions = bands["class"].values.tolist()
+            tags = {"TIFFTAG_IMAGEDESCRIPTION": study.notice, "TIFFTAG_COPYRIGHT": study.credit}
+            file.update_tags(**{key: text for key, text in tags.items() if text})
+            for number, band in enumerate(bands, start=1):
+                strips = in_threads(np.asarray, [band[rows] for rows in grid.strips])
+                file.write(np.concatenate(strips), number)
+        return memory.read()
