@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numba
 import numpy as np
 import pandas as pd
@@ -9,10 +11,13 @@ from hypothesis import strategies as st
 from scipy.ndimage import maximum_filter
 
 import lucc_core as lucc
-from lucc_core.allocation import placement, prices
+from lucc_core.allocation import market, placement, prices
+from lucc_core.allocation.constraints import Constraints
+from lucc_core.allocation.noise import noise_offsets, noise_tile
 from lucc_core.methods.default import NetworkModel
 from lucc_core.potential.encoding import Encoding
 from lucc_core.potential.neighbourhood import NEIGHBOURS, count_neighbours
+from lucc_core.potential.surface import Drift, Surface, Texture, lay_strips
 from lucc_core.potential.weights import Weights
 
 URBAN, WATER, CROPLAND, FOREST = range(4)
@@ -151,7 +156,7 @@ def test_totals_are_exact_even_if_the_sample_misleads(large_model, monkeypatch):
     def overconfident(scores, wanted, *, caution):
         return prices.estimate_prices(scores, wanted / 50, caution=caution)
 
-    monkeypatch.setattr(placement, "estimate_prices", overconfident)
+    monkeypatch.setattr(market, "estimate_prices", overconfident)
     run = large_model.run(to=2030)
     assert np.bincount(run.cover(2030).ravel())[:4] * 0.01 == pytest.approx(run.plan.areas_km2.loc[2030].values)
 
@@ -166,18 +171,42 @@ def test_the_map_depends_on_the_seed_and_not_on_threads(large_model, monkeypatch
     assert (final_map(2, seed=4) != alone).any()
 
 
-def test_the_sweep_picks_the_cells_that_scoring_every_cell_would(large_model):
-    study = large_model.study
-    sizes = study.history.start.cells
-    flows = np.diag(sizes)
+def test_without_noise_the_sweep_picks_the_best_cells_of_the_whole_map(large_model):
+    study, surface = large_model.study, replace(large_model.surface, texture=Texture(0))
+    flows = np.diag(study.history.start.cells)
     flows[CROPLAND, [URBAN, CROPLAND]] += [20_000, -20_000]
-    before, constraints = study.start_cover, large_model.constraints
-    after = placement.place_flows(before, flows, large_model.surface, constraints, study.grid.areas, seed=0, year=2025)
+    before = study.start_cover
+    after = placement.place_flows(before, flows, surface, large_model.constraints, study.grid.areas, seed=0, year=0)
     odds = large_model.potential(URBAN)
     chosen, passed_over = odds[after != before], odds[after == CROPLAND]
-    # Only noise, a fraction of a logit, may put a worse cell ahead of a better one.
     assert chosen.size == 20_000
-    assert np.quantile(chosen, 0.01) > passed_over.max() - 1.5
+    # Ties are broken within a tenth of a logit.
+    assert chosen.min() > passed_over.max() - 0.101
+
+
+@given(st.integers(0, 10**6))
+def test_the_sweep_scores_cells_as_the_equation_says(seed):
+    rng = np.random.default_rng(seed)
+    classes, shape = int(rng.integers(1, 16)), (rng.integers(1, 9), rng.choice([1, 7, 40, 1100]))
+    cover = rng.choice(np.uint8([*range(classes), 255]), shape)
+    cover[0, 0] = 0
+    cells = np.flatnonzero(cover != 255)
+    land, (rows, columns) = cover.ravel()[cells], np.divmod(cells, shape[1])
+    static, rescored = rng.integers(-127, 128, (2, classes, cells.size), np.int8)
+    changed = rng.random(cells.size) < 0.3
+    strip = lay_strips(shape, lambda _: static)[0].overlaid(cells[changed], rescored.compress(changed, axis=1))
+    table, texture = rng.integers(-40, 40, (classes, classes, 25)) / 10, Texture(0.5, 0.6)
+    drift, offsets = rng.integers(-50, 50, (classes, *shape, classes), np.int8), noise_offsets(classes, seed)
+    no_rules = Constraints(np.zeros((1, shape[1]), np.uint8), np.zeros((1, classes), int), [])
+    scores = market.Market.open(cover, Surface([strip], table, texture, Drift(drift)), no_rules, offsets).sample_scores
+
+    neighbours = count_neighbours(cover, cells, classes)
+    staying = table[land, land, neighbours[np.arange(cells.size), land]]
+    for target, (down, across) in enumerate(offsets):
+        points = np.where(changed, rescored[target], static[target]).astype(int) + drift[target, rows, columns, land]
+        noise = noise_tile(texture)[(rows + down) % 1024, (columns + across) % 1024]
+        logits = points / 10 + table[land, target, neighbours[:, target]] - staying
+        np.testing.assert_array_equal(scores[target], np.rint(logits * 2560) + noise)
 
 
 @pytest.fixture

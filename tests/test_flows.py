@@ -62,5 +62,5 @@ def test_swaps_level_off_while_the_trend_goes_on(tmp_path):
     habits = Habits.learn(make_study(tmp_path, {2000: [before], 2010: [after]}).history)
     sizes = np.array([100, 100])
     assert habits.flows(sizes, 0, 10) == pytest.approx(np.array([[0, 30], [10, 0]]), abs=0.7)
-    assert habits.flows(sizes, 0, 5) == pytest.approx(np.array([[0, 15], [5, 0]]), abs=0.7)
+    assert habits.flows(sizes, 0, 5) == pytest.approx(np.array([[0, 19.3], [9.3, 0]]), abs=0.7)
     assert habits.flows(sizes, 30, 40) == pytest.approx(np.array([[0, 20], [0, 0]]), abs=0.7)

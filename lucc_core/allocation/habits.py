@@ -13,54 +13,46 @@ from ..study.history import History
 # Transitions against the trend, or never seen, stay possible for when demand calls for them.
 _SHARE_OF_GROSS_RATE = 0.02
 _UNSEEN_RATE = 1e-6
+# Swaps grow as this power of the years between two maps: hardly at all.
+_SWAP_GROWTH = 0.1
 
 
 @dataclass(frozen=True)
 class Habits:
-    """
+    """Both tables give the share of the row's class that goes to the column's class.
+
     Attributes
     ----------
     trend
-        The share of the row's class that goes to the column's class in a year.
-    swap_base, swap_growth
-        The area that goes each way between two classes in maps L years apart is about base + growth × L.
-    shortest_years, longest_years
-        The range of L in the record.
+        In a year: the net flow between the two classes over the whole record.
+    swaps
+        In an interval of `interval_years`: all the rest of the observed change.
+    record_years
+        From the first map to the last.
     """
 
     trend: np.ndarray
-    swap_base: np.ndarray
-    swap_growth: np.ndarray
-    shortest_years: int
-    longest_years: int
+    swaps: np.ndarray
+    interval_years: float
+    record_years: int
 
     @classmethod
     def learn(cls, history: History) -> "Habits":
-        lags = np.array([later - earlier for earlier, later in history.changes])
-        moved = np.array([table.units for table in history.changes.values()], float)
-        sizes = np.maximum(moved.sum(axis=2, keepdims=True), 1)
-        moved *= 1 - np.eye(len(history.legend))
-        swaps = np.minimum(moved, moved.transpose(0, 2, 1))
-
-        def yearly(flows: np.ndarray) -> np.ndarray:
-            return flows.sum(axis=0) / (sizes * lags[:, None, None]).sum(axis=0)
-
-        net = (moved - moved.transpose(0, 2, 1)).sum(axis=0, keepdims=True).clip(0)
-        trend = yearly(net) + _SHARE_OF_GROSS_RATE * yearly(moved) + _UNSEEN_RATE
-        spread = lags - lags.mean()
-        growth = np.tensordot(spread, swaps, 1) / (spread @ spread or 1)
-        growth = growth.clip(0, swaps.mean(axis=0) / lags.mean())
-        return cls(trend, swaps.mean(axis=0) - growth * lags.mean(), growth, int(lags.min()), int(lags.max()))
+        moved = np.sum([history.changes[years].units for years in history.intervals], axis=0, dtype=float)
+        sizes = np.maximum(moved.sum(axis=1, keepdims=True), 1)
+        np.fill_diagonal(moved, 0)
+        record_years = history.start_year - history.years[0]
+        interval_years = record_years / len(history.intervals)
+        net = (moved - moved.T).clip(0)
+        trend = (net + _SHARE_OF_GROSS_RATE * moved) / sizes / interval_years + _UNSEEN_RATE
+        return cls(trend, (moved - net) / sizes, interval_years, record_years)
 
     def swapped(self, years: int) -> np.ndarray:
-        """The area swapped `years` after the start. It levels off where the record ends."""
-        lag = np.clip(years, self.shortest_years, self.longest_years)
-        return (self.swap_base + self.swap_growth * lag) * min(years / self.shortest_years, 1)
+        """The shares swapped `years` after the start. They level off where the record ends."""
+        return self.swaps * (min(years, self.record_years) / self.interval_years) ** _SWAP_GROWTH
 
     def flows(self, sizes: np.ndarray, from_years: int, to_years: int) -> np.ndarray:
         """The from-to areas between two times, given in years after the start, for classes of these `sizes`."""
-        flows = (
-            self.trend * sizes[:, None] * (to_years - from_years) + self.swapped(to_years) - self.swapped(from_years)
-        )
-        np.fill_diagonal(flows, 0)
-        return flows
+        shares = self.trend * (to_years - from_years) + self.swapped(to_years) - self.swapped(from_years)
+        np.fill_diagonal(shares, 0)
+        return shares * sizes[:, None]

@@ -41,7 +41,7 @@ def estimate_prices(scores: np.ndarray, wanted: np.ndarray, *, caution: float) -
         for target in range(targets):
             prices[target] = _price_of(_nth_highest(keenness(target), round(wanted[target]) + 1))
             offers[target] = np.maximum(scores[target] + prices[target], 0)
-    for target in np.flatnonzero(ranks < size):
+    for target in np.flatnonzero(ranks < size).tolist():
         cutoffs[target] = max(int(_nth_highest(keenness(target), ranks[target])), CLOSED + 1)
     return prices, cutoffs
 

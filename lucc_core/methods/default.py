@@ -5,15 +5,18 @@ from functools import cached_property
 import numpy as np
 
 from ..allocation.placement import place_flows
+from ..allocation.texture import fit_texture
 from ..cache import digest
+from ..conditions import changed_drivers
 from ..model import Automaton, Model
 from ..parallel import in_threads
 from ..plan import Plan
+from ..potential.drift import Lattice
 from ..potential.fitting import fit_weights
 from ..potential.neighbourhood import count_neighbours
 from ..potential.scores import Scorer
 from ..potential.settings import Settings
-from ..potential.surface import POINTS_PER_LOGIT, Strip, Surface
+from ..potential.surface import POINTS_PER_LOGIT, Drift, Strip, Surface
 from ..potential.weights import Weights
 from ..run import Move
 from ..study.legend import OUTSIDE
@@ -45,16 +48,25 @@ class NetworkModel(Model):
 
     @cached_property
     def surface(self) -> Surface:
-        return self.scorer.start_surface()
+        return Surface(self.scorer.score_strips(), self.weights.table, fit_texture(self.study, self.scorer))
+
+    @cached_property
+    def _lattice(self) -> Lattice:
+        return Lattice(self.scorer, list(self.study.drivers))
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        surface, areas = self.surface, self.study.grid.areas
+        surface, study = self.surface, self.study
 
         def advance(move: Move) -> np.ndarray:
             nonlocal surface
             # Rescoring waits for the next step, so that each map is shown as soon as it is placed.
-            surface = self.scorer.after_change(surface, move.just_changed, move.before)
-            return place_flows(move.before, move.flows, surface, plan.constraints, areas, seed=seed, year=move.year)
+            strips = self.scorer.after_change(surface.strips, move.just_changed, move.before)
+            changed = changed_drivers(study, plan.scenario, move.from_year)
+            drift = self._lattice.drift(changed) if changed else Drift()
+            surface = Surface(strips, surface.table, self.surface.texture.after(move.year - study.start_year), drift)
+            # The noise stands for what the drivers miss about a place, so it is the same at every step.
+            noise = {"seed": seed, "year": study.start_year}
+            return place_flows(move.before, move.flows, surface, plan.constraints, study.grid.areas, **noise)
 
         return advance
 
@@ -71,7 +83,7 @@ class NetworkModel(Model):
             land, neighbours = start.ravel()[cells], count_neighbours(start, cells, len(table))
             own = neighbours[np.arange(cells.size), land]
             around = table[land, target, neighbours[:, target]] - table[land, land, own]
-            odds.ravel()[cells] = base[land] + strip.static[:, target] / POINTS_PER_LOGIT + around
+            odds.ravel()[cells] = base[land] + strip.static[target] / POINTS_PER_LOGIT + around
 
         in_threads(fill, self.surface.strips)
         return odds

@@ -9,13 +9,13 @@ from ..parallel import in_threads
 from ..progress import track
 from ..study.study import Study
 from .encoding import Encoding
-from .inputs import assemble_inputs
+from .inputs import assemble_inputs, read_cells
 from .neighbourhood import count_neighbours
 from .settings import Settings
 from .surroundings import describe_surroundings
 
 # Below 1, rare transitions get more than their share of the sample.
-_SAMPLING_POWER = 0.7
+_SAMPLING_POWER = 0.85
 _FEWEST_STAYING = 200
 
 
@@ -27,13 +27,13 @@ class Examples:
     the network is left to learn only where change happens, not how much, nor how the sample was drawn.
     """
 
+    encodings: list[Encoding]
     cells: np.ndarray
     inputs: np.ndarray
     neighbours: np.ndarray
     before: np.ndarray
     after: np.ndarray
     offsets: np.ndarray
-    encodings: list[Encoding]
 
 
 def draw_examples(study: Study, settings: Settings, seed: int) -> Examples:
@@ -54,13 +54,13 @@ def draw_examples(study: Study, settings: Settings, seed: int) -> Examples:
     all_cells = np.concatenate(cells)
     if not all_cells.size:
         raise InputError(f"No cell of {study.name} has a class at two dates in a row. Check that its maps overlap.")
-    encodings, drivers = _read_drivers(study, all_cells)
+    encodings, drivers = _read_drivers(study, dict(zip(study.years[:-1], cells, strict=True)))
     by_interval = np.split(drivers, np.cumsum([part.size for part in cells])[:-1], axis=1)
     inputs = [
         assemble_inputs(around, chosen, study.grid.width, land, codes, encodings).T
         for around, chosen, land, codes in zip(surroundings, cells, before, by_interval, strict=True)
     ]
-    return Examples(all_cells, *map(np.concatenate, (inputs, neighbours, before, after, offsets)), encodings)
+    return Examples(encodings, all_cells, *map(np.concatenate, (inputs, neighbours, before, after, offsets)))
 
 
 def _sampling_rates(counts: np.ndarray, examples: float) -> np.ndarray:
@@ -96,20 +96,13 @@ def _log_odds(before: np.ndarray, after: np.ndarray, classes: int) -> np.ndarray
     return np.log(counts + 1e-6).astype(np.float32)
 
 
-def _read_drivers(study: Study, cells: np.ndarray) -> tuple[list[Encoding], np.ndarray]:
-    rows, columns = np.divmod(cells, study.grid.width)
-    values = np.full((len(study.drivers), cells.size), np.nan)
-
-    def read(band: slice) -> None:
-        inside = np.flatnonzero((band.start <= rows) & (rows < band.stop))
-        for found, driver in zip(values, study.drivers.values(), strict=True):
-            found[inside] = driver.layer.read(band)[rows[inside] - band.start, columns[inside]]
-
-    in_threads(read, study.grid.strips, task="Reading the drivers")
-    encodings, codes = [], np.empty(values.shape, np.uint8)
-    for found, encoded, driver in zip(values, codes, study.drivers.values(), strict=True):
-        if np.isnan(found).all():
+def _read_drivers(study: Study, cells_by_year: dict[int, np.ndarray]) -> tuple[list[Encoding], np.ndarray]:
+    """Each driver's encoding, and its bytes at the sampled cells as it was at the start of their interval."""
+    encodings, codes = [], np.empty((len(study.drivers), sum(map(len, cells_by_year.values()))), np.uint8)
+    for encoded, driver in zip(codes, track(study.drivers.values(), "Reading the drivers"), strict=True):
+        values = np.concatenate([read_cells(driver.at(year), cells) for year, cells in cells_by_year.items()])
+        if np.isnan(values).all():
             raise InputError(f"{driver.layer.source} has no value inside the study area. Check its CRS and nodata.")
-        encodings.append(Encoding.learn(found, categorical=driver.categorical))
-        encoded[:] = encodings[-1].encode(found)
+        encodings.append(Encoding.learn(values, categorical=driver.categorical))
+        encoded[:] = encodings[-1].encode(values)
     return encodings, codes

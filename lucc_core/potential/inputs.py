@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..parallel import kernel
+from ..parallel import in_threads, kernel
+from ..study.layers import Layer
 from .encoding import Encoding
 from .surroundings import WINDOWS, interpolate
 
@@ -30,6 +31,17 @@ def assemble_inputs(
         _look_up(np.ascontiguousarray(codes), table, inputs[depth : depth + table.shape[1]])
         depth += table.shape[1]
     return inputs
+
+
+def read_cells(layer: Layer, cells: np.ndarray) -> np.ndarray:
+    """The values of `layer` at the sorted flat indices `cells`."""
+    width = layer.grid.width
+
+    def read(rows: slice) -> np.ndarray:
+        first, last = np.searchsorted(cells, [rows.start * width, rows.stop * width])
+        return layer.read(rows).ravel()[cells[first:last] - rows.start * width] if last > first else np.empty(0)
+
+    return np.concatenate(in_threads(read, layer.grid.strips))
 
 
 @kernel

@@ -18,6 +18,7 @@ from .weights import Weights
 _BATCH = 1024
 _LEARNING_RATE = 0.01
 _WEIGHT_DECAY = 0.05
+_INPUT_NOISE = 0.1
 _MOST_EPOCHS = 12
 _FEWEST_STEPS = 100
 
@@ -87,11 +88,14 @@ def train(examples: Examples, settings: Settings, seed: int) -> TransitionNetwor
     before, after, neighbours = map(torch.from_numpy, (examples.before, examples.after, examples.neighbours))
     network = TransitionNetwork(inputs.shape[1], offsets.shape[1], settings.hidden, generator)
     steps = min(settings.steps, max(_MOST_EPOCHS * len(inputs) // _BATCH, _FEWEST_STEPS))
+    # Noise on the inputs keeps the network from memorising places by their exact driver values.
+    jitter = _INPUT_NOISE * torch.randn(8 * _BATCH, inputs.shape[1], generator=generator)
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     for _ in track(range(steps), "Training the network"):
         batch = torch.randint(len(inputs), (_BATCH,), generator=generator)
-        logits = network(inputs[batch], before[batch].long(), neighbours[batch].long()) + offsets[batch]
+        blurred = inputs[batch] + jitter[torch.randint(len(jitter), (_BATCH,), generator=generator)]
+        logits = network(blurred, before[batch].long(), neighbours[batch].long()) + offsets[batch]
         optimiser.zero_grad()
         nn.functional.cross_entropy(logits, after[batch].long()).backward()
         optimiser.step()

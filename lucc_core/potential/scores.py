@@ -1,5 +1,6 @@
 """The network's scores for a whole map: computed once, shared by all runs, and overlaid where a run changed cells."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,12 +10,13 @@ from ..study.legend import OUTSIDE
 from ..study.study import Study
 from .inference import static_logits
 from .inputs import assemble_inputs
-from .surface import WORST_SCORE, Strip, Surface, lay_strips, to_points
-from .surroundings import describe_surroundings
+from .momentum import Momentum
+from .surface import POINTS_PER_LOGIT, Strip, lay_strips, to_points
+from .surroundings import BLOCK, describe_surroundings
 from .weights import Weights
 
 _BATCH = 2000
-TEMPERATURE = 0.2
+_SETTLED_POINTS = 3 * POINTS_PER_LOGIT
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Scorer:
     weights: Weights
     start: np.ndarray
     surroundings: np.ndarray
+    momentum: Momentum
     drivers: np.ndarray
     first_of_row: np.ndarray
 
@@ -48,49 +51,73 @@ class Scorer:
                 codes[:] = encoding.encode(driver.layer.read(rows)[valid])
 
         in_threads(encode, study.grid.strips, task="Preparing the drivers")
-        return cls(weights, start, describe_surroundings(start, len(study.legend)), drivers, first_of_row)
+        surroundings = describe_surroundings(start, len(study.legend))
+        return cls(weights, start, surroundings, Momentum.read(study), drivers, first_of_row)
 
-    def start_surface(self) -> Surface:
+    def window(self, rows: slice, columns: slice) -> "Scorer":
+        """The scorer of a part of the map that begins on a block's corner."""
+        start = np.ascontiguousarray(self.start[rows, columns])
+        y, x = np.nonzero(start != OUTSIDE)
+        ranks = self.ranks((y + rows.start) * self.start.shape[1] + x + columns.start)
+        blocks = tuple(slice(part.start // BLOCK, -(-part.stop // BLOCK)) for part in (rows, columns))
+        surroundings, nearby = self.surroundings[blocks].copy(), self.momentum.nearby[blocks].copy()
+        momentum = replace(self.momentum, nearby=nearby, former=self.momentum.former[ranks])
+        first_of_row = np.searchsorted(y, np.arange(len(start) + 1))
+        return Scorer(self.weights, start, surroundings, momentum, self.drivers.take(ranks, axis=1), first_of_row)
+
+    def score_strips(self) -> list[Strip]:
         def score(rows: slice) -> np.ndarray:
             cells = np.flatnonzero(self.start[rows] != OUTSIDE) + rows.start * self.start.shape[1]
-            drivers = self.drivers[:, self.first_of_row[rows.start] : self.first_of_row[rows.stop]]
-            return self._score(cells, self.start.ravel()[cells], drivers)
+            ranks = np.arange(self.first_of_row[rows.start], self.first_of_row[rows.stop])
+            return self.score(cells, ranks, self.start.ravel()[cells])
 
-        return Surface(lay_strips(self.start, score, task="Scoring the map"), self.weights.table, TEMPERATURE)
+        return lay_strips(self.start.shape, score, task="Scoring the map")
 
-    def after_change(self, surface: Surface, cells: np.ndarray, cover: np.ndarray) -> Surface:
-        """`surface` with the sorted `cells` scored again for their class in `cover`."""
-        width = cover.shape[1]
+    def after_change(self, strips: Sequence[Strip], cells: np.ndarray, cover: np.ndarray) -> list[Strip]:
+        """`strips` with the sorted `cells` scored again for their class in `cover`."""
 
         def rescore(strip: Strip) -> Strip:
-            first, last = np.searchsorted(cells, np.array([strip.rows.start, strip.rows.stop]) * width)
+            first, last = np.searchsorted(cells, np.array([strip.rows.start, strip.rows.stop]) * cover.shape[1])
             if first == last:
                 return strip
             changed = cells[first:last]
-            ranks = _ranks(self.start[strip.rows].ravel(), changed - strip.rows.start * width)
-            drivers = self.drivers[:, self.first_of_row[strip.rows.start] + ranks]
-            scores = self._score(changed, cover.ravel()[changed], drivers)
+            scores = self.score(changed, self.ranks(changed), cover.ravel()[changed])
             # New land looks like classification flicker to the network, which would turn it straight back.
-            scores[np.arange(changed.size), self.start.ravel()[changed]] = WORST_SCORE
-            return strip.overlaid(ranks, scores)
+            back = self.start.ravel()[changed], np.arange(changed.size)
+            scores[back] = np.maximum(scores[back], _SETTLED_POINTS - 127) - _SETTLED_POINTS
+            return strip.overlaid(changed, scores)
 
-        return replace(surface, strips=in_threads(rescore, surface.strips))
+        return in_threads(rescore, strips)
 
-    def _score(self, cells: np.ndarray, classes: np.ndarray, drivers: np.ndarray) -> np.ndarray:
-        scores = np.empty((cells.size, len(self.weights.table)), np.int8)
+    def ranks(self, cells: np.ndarray) -> np.ndarray:
+        """The places of the sorted, valid `cells` among all valid cells."""
+        return _ranks(self.start, self.first_of_row, cells)
+
+    def score(
+        self, cells: np.ndarray, ranks: np.ndarray, classes: np.ndarray, drivers: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The (target, cell) points of cells if they had `classes`, and other encoded `drivers` if given."""
+        drivers = self.drivers.take(ranks, axis=1) if drivers is None else drivers
+        scores = np.empty((len(self.weights.table), cells.size), np.int8)
         width, encodings = self.start.shape[1], self.weights.encodings
         for first in range(0, cells.size, _BATCH):
             part = slice(first, first + _BATCH)
             inputs = assemble_inputs(self.surroundings, cells[part], width, classes[part], drivers[:, part], encodings)
-            scores[part] = to_points(static_logits(self.weights, inputs), classes[part])
+            logits = static_logits(self.weights, inputs)
+            logits += self.momentum.logits(cells[part], width, ranks[part], classes[part])
+            scores[:, part] = to_points(logits, classes[part])
         return scores
 
 
 @kernel
-def _ranks(cover: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    ranks, rank, counted = np.empty(cells.size, np.int32), 0, 0
+def _ranks(cover: np.ndarray, first_of_row: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    width, flat = cover.shape[1], cover.reshape(-1)
+    ranks, rank, counted, row_end = np.empty(cells.size, np.int64), 0, 0, 0
     for position in range(cells.size):
+        if cells[position] >= row_end:
+            row = cells[position] // width
+            rank, counted, row_end = first_of_row[row], row * width, (row + 1) * width
         for cell in range(counted, cells[position]):
-            rank += cover[np.uint64(cell)] != OUTSIDE
+            rank += flat[np.uint64(cell)] != OUTSIDE
         ranks[position], counted = rank, cells[position]
     return ranks

@@ -1,116 +1,137 @@
-"""Scores for a whole map, in the form that allocation sweeps: one byte for each valid cell and class."""
+"""Scores for a whole map, in the form that allocation sweeps: one byte for each class and valid cell."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..parallel import in_threads, kernel, strips
-from ..study.legend import OUTSIDE
 
 POINTS_PER_LOGIT = 10
-WORST_SCORE = -128
-_SAMPLE_CELLS = 32_000
-_LEAST_SAMPLE_SHARE = 1 / 1000
+_FRESH_YEARS = 10
+# Strong noise needs a coarse grain, or it scatters single cells instead of hamlets.
+_DISPERSED_TEMPERATURE, _DISPERSED_GRAIN = 0.7, 1.5
 
 
 @dataclass(frozen=True)
 class Strip:
-    """The scores of a band of rows. Only valid cells are stored, and a cell's place among them is its *rank*.
+    """The scores of a band of rows.
 
     Attributes
     ----------
     static
-        (rank, class) points by which turning into the class beats staying. Runs share it.
-    overlay_ranks, overlay
-        The cells that one run has scored again, in order, and their present scores.
-    sample_cells, sample_ranks
-        A fixed sample, on which prices are estimated.
+        (class, valid cell) points by which turning into the class beats staying. Runs share it.
+    overlay_cells, overlay
+        The flat indices of the cells that one run has scored again, in order, and their (cell, class) points.
     """
 
     rows: slice
     static: np.ndarray
-    overlay_ranks: np.ndarray
+    overlay_cells: np.ndarray
     overlay: np.ndarray
-    sample_cells: np.ndarray
-    sample_ranks: np.ndarray
 
-    def overlaid(self, ranks: np.ndarray, scores: np.ndarray) -> "Strip":
-        """The strip with new `scores` at the sorted `ranks`."""
-        ranks, scores = _merge(self.overlay_ranks, self.overlay, ranks, scores)
-        return replace(self, overlay_ranks=ranks, overlay=scores)
+    def overlaid(self, cells: np.ndarray, scores: np.ndarray) -> "Strip":
+        """The strip with new (class, cell) `scores` at the sorted `cells`."""
+        return Strip(self.rows, self.static, *_merge(self.overlay_cells, self.overlay, cells, scores))
 
-    def sample_scores(self) -> np.ndarray:
-        scores = self.static[self.sample_ranks]
-        if self.overlay_ranks.size:
-            place = np.searchsorted(self.overlay_ranks[:-1], self.sample_ranks)
-            overlaid = self.overlay_ranks[place] == self.sample_ranks
-            scores[overlaid] = self.overlay[place[overlaid]]
-        return scores
+
+@dataclass(frozen=True)
+class Drift:
+    """What changed drivers add, on square blocks of `1 << shift` cells a side.
+
+    `points` is by (target class, block row, block column, class).
+    """
+
+    points: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 0, 0), np.int8))
+    shift: int = 0
+
+
+@dataclass(frozen=True)
+class Texture:
+    """The noise added to the scores.
+
+    Attributes
+    ----------
+    temperature
+        Its strength. At 1 it is the classic roulette wheel, and at 0 pure ranking.
+    grain
+        The distance in cells over which it is alike: the width of the Gaussian that smooths it.
+    coarse_temperature
+        The strength of a second noise, 3.5 times as wide.
+    """
+
+    temperature: float
+    grain: float = 0.0
+    coarse_temperature: float = 0.0
+
+    def after(self, years: int) -> "Texture":
+        """The texture `years` into a run. What the start map says of a place fades, and coarse noise fills in.
+
+        Without it, decades of growth along edges would round every patch into a blob.
+        """
+        return replace(self, coarse_temperature=float(np.clip((np.sqrt(years / _FRESH_YEARS) - 1) / 2, 0, 1)))
 
 
 @dataclass(frozen=True)
 class Surface:
-    """
-    Attributes
-    ----------
-    table
-        Log odds by (class, target class, neighbours of the target class), added to the strips' scores.
-    temperature
-        The strength of the noise. At 1 it is the classic roulette wheel, and at 0 pure ranking.
-    """
+    """`table` holds log odds by (class, target class, neighbours of the target class), added to the strips' scores."""
 
     strips: Sequence[Strip]
     table: np.ndarray
-    temperature: float
+    texture: Texture
+    drift: Drift = field(default_factory=Drift)
+
+    def dispersed(self, amount: float) -> "Surface":
+        """The surface for growth from compact (−1: no noise, twice the pull of neighbours) to dispersed (1)."""
+        temperature, grain = self.texture.temperature, self.texture.grain
+        temperature += amount * (temperature if amount < 0 else _DISPERSED_TEMPERATURE)
+        grain += max(amount, 0) * max(_DISPERSED_GRAIN - grain, 0)
+        coarse = self.texture.coarse_temperature * (1 + min(amount, 0))
+        return replace(self, table=self.table * 2.0**-amount, texture=Texture(temperature, grain, coarse))
 
 
-def lay_strips(cover: np.ndarray, score: Callable[[slice], np.ndarray], *, task: str = "") -> list[Strip]:
-    """Strips of the int8 scores that `score(rows)` gives for the valid cells of those rows."""
-    width, bands = cover.shape[1], strips(*cover.shape)
-    valid = sum(in_threads(lambda rows: np.count_nonzero(cover[rows] != OUTSIDE), bands))
-    sample_share = min(max(_SAMPLE_CELLS / max(valid, 1), _LEAST_SAMPLE_SHARE), 1)
+def lay_strips(shape: tuple[int, ...], score: Callable[[slice], np.ndarray], *, task: str = "") -> list[Strip]:
+    """Strips of the (class, cell) points that `score(rows)` gives for the valid cells of those rows."""
 
     def lay(rows: slice) -> Strip:
-        static, cells = score(rows), np.flatnonzero(cover[rows] != OUTSIDE)
-        rng = np.random.default_rng(rows.start)
-        sample = np.sort(rng.choice(cells.size, round(cells.size * sample_share), replace=False)).astype(np.int32)
-        return Strip(rows, static, sample[:0], static[:0], cells[sample] + rows.start * width, sample)
+        static = score(rows)
+        return Strip(rows, static, np.empty(0, np.uint32), np.empty((0, len(static)), np.int8))
 
-    return in_threads(lay, bands, task=task)
+    return in_threads(lay, strips(*shape), task=task)
 
 
 @kernel
 def to_points(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """From (class, cell) log odds to the (cell, class) points by which each class beats the cell's own."""
-    scores = np.empty((classes.size, logits.shape[0]), np.int8)
+    """From (class, cell) log odds to the points by which each class beats the cell's own."""
+    scores, staying = np.empty(logits.shape, np.int8), np.empty(classes.size, np.float32)
     for cell in range(classes.size):
-        staying = logits[classes[cell], cell]
-        for target in range(logits.shape[0]):
-            points = np.rint((logits[target, cell] - staying) * np.float32(POINTS_PER_LOGIT))
-            scores[cell, target] = min(max(points, np.float32(-127)), np.float32(127))
+        staying[cell] = logits[classes[cell], cell]
+    for target in range(logits.shape[0]):
+        for cell in range(classes.size):
+            points = np.rint((logits[target, cell] - staying[cell]) * np.float32(POINTS_PER_LOGIT))
+            scores[target, cell] = np.int32(min(max(points, np.float32(-127)), np.float32(127)))
     return scores
 
 
 @kernel
 def _merge(
-    old_ranks: np.ndarray, old: np.ndarray, new_ranks: np.ndarray, new: np.ndarray
+    old_cells: np.ndarray, old: np.ndarray, new_cells: np.ndarray, new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of both in order of rank. Where both have a rank, the new row stands."""
-    ranks = np.empty(old_ranks.size + new_ranks.size, np.int32)
-    rows = np.empty((ranks.size, new.shape[1]), np.int8)
+    """The cells of both in order, with their scores. Where both have a cell, the new scores stand."""
+    cells = np.empty(old_cells.size + new_cells.size, np.uint32)
+    scores = np.empty((cells.size, old.shape[1]), np.int8)
     from_old = from_new = size = 0
-    while from_old < old_ranks.size or from_new < new_ranks.size:
-        if from_new == new_ranks.size or (from_old < old_ranks.size and old_ranks[from_old] < new_ranks[from_new]):
-            ranks[size] = old_ranks[from_old]
-            for column in range(new.shape[1]):
-                rows[size, column] = old[from_old, column]
+    while from_old < old_cells.size or from_new < new_cells.size:
+        if from_new == new_cells.size or (from_old < old_cells.size and old_cells[from_old] < new_cells[from_new]):
+            cells[size] = old_cells[from_old]
+            for target in range(old.shape[1]):
+                scores[size, target] = old[from_old, target]
             from_old += 1
         else:
-            ranks[size] = new_ranks[from_new]
-            for column in range(new.shape[1]):
-                rows[size, column] = new[from_new, column]
-            from_old += from_old < old_ranks.size and old_ranks[from_old] == new_ranks[from_new]
+            cells[size] = new_cells[from_new]
+            for target in range(old.shape[1]):
+                scores[size, target] = new[target, from_new]
+            from_old += from_old < old_cells.size and old_cells[from_old] == new_cells[from_new]
             from_new += 1
         size += 1
-    return ranks[:size], rows[:size]
+    return cells[:size], scores[:size]

@@ -1,5 +1,7 @@
 """The wide surroundings of a cell: each class's share at three distances, kept on a coarse grid."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.ndimage import uniform_filter
 
@@ -12,25 +14,30 @@ WINDOWS = (3, 9, 23)
 
 def describe_surroundings(cover: np.ndarray, classes: int) -> np.ndarray:
     """(block row, block column, window × class) bytes: the root of the class's share of the window's valid cells."""
-    counts = _count_blocks(cover, classes)
+    counts = count_blocks(cover, classes)
     valid = counts.sum(axis=0, dtype=np.uint8)
-    planes = np.empty((*valid.shape, len(WINDOWS), classes), np.uint8)
-    for scale, window in enumerate(WINDOWS):
+    shares = [root_shares(valid, window) for window in WINDOWS]
+    planes = np.empty((*valid.shape, len(WINDOWS) * classes), np.uint8)
 
-        def mean(values: np.ndarray, window: int = window) -> np.ndarray:
-            return uniform_filter(values, window, output=np.float32, mode="constant")
+    def fill(plane: int) -> None:
+        planes[:, :, plane] = shares[plane // classes](counts[plane % classes]) * 255 + 0.5
 
-        mapped = np.maximum(mean(valid), 0.5 / window**2)
+    in_threads(fill, range(planes.shape[2]))
+    return planes
 
-        def fill(land: int, scale: int = scale, mapped: np.ndarray = mapped) -> None:
-            planes[:, :, scale, land] = np.sqrt((mean(counts[land]) / mapped).clip(0, 1)) * 255 + 0.5
 
-        in_threads(fill, range(classes))
-    return planes.reshape(*valid.shape, -1)
+def root_shares(valid: np.ndarray, window: int) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from counts by block to the root of their share of the `valid` counts in the window around each."""
+
+    def mean(counts: np.ndarray) -> np.ndarray:
+        return uniform_filter(counts, window, output=np.float32, mode="constant")
+
+    mapped = np.maximum(mean(valid), 0.5 / window**2)
+    return lambda counts: np.sqrt((mean(counts) / mapped).clip(0, 1))
 
 
 @kernel
-def _count_blocks(cover: np.ndarray, classes: int) -> np.ndarray:
+def count_blocks(cover: np.ndarray, classes: int) -> np.ndarray:
     height, width = cover.shape
     counts = np.zeros((classes, (height + BLOCK - 1) // BLOCK, (width + BLOCK - 1) // BLOCK), np.uint8)
     for row in range(height):

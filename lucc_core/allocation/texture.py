@@ -1,0 +1,72 @@
+"""Calibrate the noise, so that new patches resemble those of the last observed interval."""
+
+from itertools import product
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from ..counting import cross_tabulate
+from ..potential.scores import Scorer
+from ..potential.surface import Surface, Texture
+from ..potential.surroundings import BLOCK
+from ..study.areas import CellAreas
+from ..study.legend import OUTSIDE
+from ..study.study import Study
+from .constraints import Constraints
+from .flows import whole_numbers
+from .pattern import Pattern
+from .placement import place_flows
+
+TEMPERATURES = (0.1, 0.2, 0.3, 0.45, 0.7)
+GRAINS = (0.6, 1.2)
+# Each of these counts as one unit of misfit: edge density off by a tenth, patch size off by a factor e, the share of
+# edge growth off by 15 points and, since noise lowers the figure of merit, a temperature of 0.07.
+_EDGE_TOLERANCE, _SIZE_TOLERANCE, _SHARE_TOLERANCE, _TEMPERATURE_COST = 0.1, 1.0, 0.15, 0.07
+_WINDOW = 512
+_STEPS = 2
+
+
+def fit_texture(study: Study, scorer: Scorer) -> Texture:
+    """Repeat the last interval's rates of change where it was busiest, and keep the noise that looks most like it."""
+    rows, columns = _busiest_window(scorer)
+    scorer, classes = scorer.window(rows, columns), len(study.legend)
+    start, former = scorer.start, study.cover(study.years[-2], rows)[:, columns]
+    observed, moved = Pattern.measure(former, start), cross_tabulate([former, start], [classes] * 2).cells
+    if np.isnan(observed.patch_cells):
+        return Texture(TEMPERATURES[0], GRAINS[0])
+    rates = moved / np.maximum(moved.sum(axis=1, keepdims=True), 1) / _STEPS
+    rates += np.diag(1 - rates.sum(axis=1))
+    start_strips, areas = scorer.score_strips(), CellAreas.equal(len(start), 1)
+
+    def cost(texture: Texture) -> float:
+        strips, before, after = start_strips, start, start
+        for _ in range(_STEPS):
+            strips, before = scorer.after_change(strips, np.flatnonzero(before != after), after), after
+            sizes = cross_tabulate([before], [classes]).cells
+            no_rules, flows = Constraints(np.zeros_like(start[:1]), sizes[None], []), rates * sizes[:, None]
+            surface = Surface(strips, scorer.weights.table, texture)
+            after = place_flows(before, whole_numbers(flows, sizes), surface, no_rules, areas, seed=0, year=0)
+        return _misfit(Pattern.measure(start, after), observed) + texture.temperature / _TEMPERATURE_COST
+
+    return min((Texture(*pair) for pair in product(TEMPERATURES, GRAINS)), key=cost)
+
+
+def _misfit(simulated: Pattern, observed: Pattern) -> float:
+    # Edge density should hold steady: between two maps it moves mostly with how each was classified.
+    gaps = [
+        (simulated.edge_ratio - 1) / _EDGE_TOLERANCE,
+        np.log(simulated.patch_cells / observed.patch_cells) / _SIZE_TOLERANCE,
+        (simulated.edge_share - observed.edge_share) / _SHARE_TOLERANCE,
+    ]
+    return float(np.nansum(np.square(gaps)))
+
+
+def _busiest_window(scorer: Scorer) -> tuple[slice, slice]:
+    valid = scorer.start[::BLOCK, ::BLOCK] != OUTSIDE
+    activity = uniform_filter(scorer.momentum.nearby.max(axis=2) * valid, _WINDOW // BLOCK, np.float32, "constant")
+    middle = np.unravel_index(activity.argmax(), activity.shape)
+    window = []
+    for block, size in zip(middle, scorer.start.shape, strict=True):
+        first = max(min(int(block) * BLOCK - _WINDOW // 2, size - _WINDOW), 0) // BLOCK * BLOCK
+        window.append(slice(first, min(first + _WINDOW, size)))
+    return window[0], window[1]
