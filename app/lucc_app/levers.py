@@ -8,7 +8,8 @@ from lucc_core.demand.system_dynamics import SystemDynamics
 from lucc_core.scenario import LEVERS, PRESETS
 
 from .simulation import Simulation
-from .views.card import STYLESHEET, Text, markup, segments
+from .views.card import STYLESHEET, Text, markup
+from .views.controls import Segments, Slider
 
 
 class Levers(pn.viewable.Viewer):
@@ -18,12 +19,14 @@ class Levers(pn.viewable.Viewer):
         super().__init__()
         self._simulation = simulation
         all_idle = set(LEVERS) <= set(simulation.demand.idle_levers)
-        self._presets = segments(
-            {name.capitalize(): name for name in PRESETS}, disabled=all_idle, css_classes=["presets"]
+        self._presets = Segments(
+            {name.capitalize(): name for name in PRESETS},
+            lambda name: simulation.scenario.param.update(PRESETS[name]),
+            disabled=all_idle,
+            css_classes=["presets"],
         )
         self._levers = [_Lever(simulation, name) for name in LEVERS]
         self._refresh()
-        self._presets.param.watch(self._choose_preset, "value")
         simulation.param.watch(self._refresh, ["plan", "problem"], onlychanged=False)
 
     def __panel__(self) -> pn.Column:
@@ -36,10 +39,6 @@ class Levers(pn.viewable.Viewer):
             css_classes=["card", "levers"],
             stylesheets=[STYLESHEET],
         )
-
-    def _choose_preset(self, event: param.parameterized.Event) -> None:
-        if event.new:
-            self._simulation.scenario.param.update(PRESETS[event.new])
 
     def _refresh(self, *_events: param.parameterized.Event) -> None:
         simulation = self._simulation
@@ -55,38 +54,39 @@ class _Lever:
         self._simulation, self._name = simulation, name
         lever = simulation.scenario.param[name]
         self._idle_reason = simulation.demand.idle_levers.get(name, "")
-        common = {"disabled": bool(self._idle_reason), "margin": 0, "sizing_mode": "stretch_width"}
+        idle = bool(self._idle_reason)
         options = {label: pattern for pattern, label in lever.patterns.items()}
         self._caption = Text(css_classes=["caption"])
-        self._slider = None
+        self._slider: Slider | None = None
+        self._patterns: Segments | pn.widgets.Select
         if lever.bounds:
             readout = CustomJSTickFormatter(args={"unit": lever.unit}, code="return `${+tick.toFixed(2)} ${unit}`")
-            self._slider = pn.widgets.FloatSlider(
+            self._slider = Slider(
+                lambda value: self._set(round(value, 6)),
                 label=lever.label,
                 start=lever.bounds[0],
                 end=lever.bounds[1],
                 step=lever.step,
                 format=readout,
-                tooltips=False,
-                show_value=not self._idle_reason,
-                stylesheets=[STYLESHEET],
-                **common,
+                show_value=not idle,
+                disabled=idle,
             )
-            self._slider.param.watch(lambda event: self._set(round(event.new, 6)), "value_throttled", onlychanged=False)
             # Reversed, so that the buttons grow from left to right as the slider does.
-            self._patterns = segments(dict(reversed(options.items())), **common)
+            self._patterns = Segments(dict(reversed(options.items())), self._set, disabled=idle)
             controls = [self._slider, self._patterns]
         else:
-            self._patterns = pn.widgets.Select(label=lever.label, options=options, stylesheets=[STYLESHEET], **common)
+            styled = {"margin": 0, "sizing_mode": "stretch_width", "stylesheets": [STYLESHEET]}
+            self._patterns = pn.widgets.Select(
+                label=lever.label, options=options, value=getattr(simulation.scenario, name), disabled=idle, **styled
+            )
+            self._patterns.param.watch(lambda event: self._set(event.new), "value")
             controls = [self._patterns]
-        self._patterns.param.watch(lambda event: self._set(event.new), "value")
         self.layout = pn.Column(
             *controls, self._caption, css_classes=["lever", name], stylesheets=[STYLESHEET], sizing_mode="stretch_width"
         )
 
-    def _set(self, value: str | float | None) -> None:
-        if value is not None:
-            setattr(self._simulation.scenario, self._name, value)
+    def _set(self, value: str | float) -> None:
+        setattr(self._simulation.scenario, self._name, value)
 
     def refresh(self) -> None:
         scenario, demand = self._simulation.scenario, self._simulation.demand
@@ -102,10 +102,18 @@ class _Lever:
                 meaning = demand.describe(self._name, pattern)
                 meaning = f"Pattern {pattern}: {meaning}" if self._slider else meaning
             if self._slider:
-                self._slider.value = demand.equivalent(self._name, pattern) if pattern else value
+                self._slider.value = self._number(demand, pattern) if pattern else value
             if self._name == "forest_cover" and not self._simulation.problem:
                 meaning = self._forest_outcome(demand)
-        self._caption.object = markup('{}<p class="help">{}</p>', meaning, scenario.param[self._name].doc)
+        self._caption.object = markup(
+            '<p title="{1}">{0}</p><p class="help">{1}</p>', meaning, scenario.param[self._name].doc
+        )
+
+    def _number(self, demand: SystemDynamics, pattern: str) -> float:
+        if self._name == "forest_cover" and not self._simulation.problem:
+            # The slider is labelled as the target, so it must agree with the target under it.
+            return round(100 * (demand.forest_target(self._simulation.scenario) or 0), 1)
+        return demand.equivalent(self._name, pattern)
 
     def _forest_outcome(self, demand: SystemDynamics) -> str:
         scenario, study, plan = self._simulation.scenario, self._simulation.study, self._simulation.plan

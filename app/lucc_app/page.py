@@ -77,6 +77,8 @@ class Page(pn.viewable.Viewer):
             try:
                 self._layout[1] = Dashboard(model, height=None)
                 self._heading.object = markup("<b>{}</b><h1>{}</h1>", TITLE, model.study.name)
+                if model.study.notice:
+                    self._heading.object += markup("<mark>{}</mark>", model.study.notice)
                 return True
             except lucc.InputError as error:
                 problem = str(error)

@@ -8,8 +8,9 @@ import param
 
 from .background import Job, one_update
 from .simulation import Simulation
-from .views.areas import area_frame, area_lines, year_marker
-from .views.card import Card, Text, choice, markup
+from .views.areas import area_chart, year_marker
+from .views.card import Card, Text, markup
+from .views.controls import choice
 from .views.layers import ChangeLayer, CoverLayer
 from .views.map import RasterMap
 from .views.player import Player
@@ -22,7 +23,7 @@ _MAP_FIRST_SECONDS = 0.1
 class MapPanel(pn.viewable.Viewer):
     """The map of the year on show, or of its change since the start. `plot` is its HoloViews object."""
 
-    layer = param.Selector(objects={"Land cover": "cover", "Change": "change"})
+    layer: param.Selector = param.Selector(objects={"Land cover": "cover", "Change": "change"})
 
     def __init__(self, simulation: Simulation) -> None:
         super().__init__()
@@ -34,8 +35,8 @@ class MapPanel(pn.viewable.Viewer):
         self._entitle()
         simulation.param.watch(self._redraw, "shown")
 
-    def __panel__(self) -> Card:
-        return self._card
+    def __panel__(self) -> pn.Column:
+        return self._card.__panel__()
 
     def _layer(self) -> CoverLayer | ChangeLayer:
         study, shown = self._simulation.study, self._simulation.shown
@@ -55,15 +56,18 @@ class MapPanel(pn.viewable.Viewer):
 class SankeyPanel(pn.viewable.Viewer):
     """The flows between classes up to the year on show. `plot` is its HoloViews object."""
 
-    span = param.Selector(objects={"Since start": "run", "One step": "step"})
-    persistence = param.Selector(objects={"Changed": False, "All land": True}, doc="Also show what kept its class.")
+    span: param.Selector = param.Selector(objects={"Since start": "run", "One step": "step"})
+    persistence: param.Selector = param.Selector(
+        objects={"Changed": False, "All land": True}, doc="Also show what kept its class."
+    )
 
     def __init__(self, simulation: Simulation) -> None:
         super().__init__()
         self._simulation = simulation
         self._flows = hv.streams.Pipe()
         self.plot = hv.DynamicMap(
-            lambda data: sankey(data, simulation.study, persistence=self.persistence), streams=[self._flows]
+            lambda data: sankey(data, simulation.study, persistence=self.persistence, height=None),
+            streams=[self._flows],
         )
         self._card = Card(self.plot, controls=[choice(self.param.span), choice(self.param.persistence)])
         self._draw()
@@ -71,8 +75,8 @@ class SankeyPanel(pn.viewable.Viewer):
         self.param.watch(redrawing.request, ["span", "persistence"])
         simulation.param.watch(redrawing.request, "shown")
 
-    def __panel__(self) -> Card:
-        return self._card
+    def __panel__(self) -> pn.Column:
+        return self._card.__panel__()
 
     async def _redraw(self) -> None:
         await asyncio.sleep(_MAP_FIRST_SECONDS)
@@ -94,8 +98,8 @@ class AreaPanel(pn.viewable.Viewer):
         super().__init__()
         study = simulation.study
         plans, years = hv.streams.Pipe(simulation.plan), hv.streams.Pipe(simulation.shown.year)
-        lines = hv.DynamicMap(lambda data: area_lines(study, data), streams=[plans])
-        self.plot = area_frame(lines * hv.DynamicMap(lambda data: year_marker(data), streams=[years]), study)
+        lines = hv.DynamicMap(lambda data: area_chart(study, data, height=None), streams=[plans])
+        self.plot = lines * hv.DynamicMap(lambda data: year_marker(data), streams=[years])
         self._card = Card(self.plot, title="Class areas, km²")
 
         async def redraw() -> None:
@@ -106,8 +110,8 @@ class AreaPanel(pn.viewable.Viewer):
 
         simulation.param.watch(Job(redraw).request, ["plan", "shown"])
 
-    def __panel__(self) -> Card:
-        return self._card
+    def __panel__(self) -> pn.Column:
+        return self._card.__panel__()
 
 
 class Messages(pn.viewable.Viewer):

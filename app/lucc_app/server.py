@@ -43,7 +43,7 @@ def serve(study: str, *, port: int, address: str = "localhost", show: bool) -> N
         raise lucc.InputError(
             f"Cannot listen on {address}, port {port}: {error.strerror}. Choose another port or address."
         ) from error
-    loader = Loader(source)
+    loader: Loader = Loader(source)
     server.start()
     print(f"{TITLE} is at http://{host}:{port}/ (Ctrl+C stops it)", file=sys.stderr, flush=True)
     if show:

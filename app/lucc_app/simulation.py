@@ -41,11 +41,10 @@ class Moment:
 class Simulation(param.Parameterized):
     """Re-runs `model` whenever `scenario` changes. Steps run on a thread, and a newer plan ends the older run."""
 
-    scenario = param.ClassSelector(class_=Scenario, constant=True, doc="Change its levers to run again.")
     plan = param.Parameter(doc="The class totals of the last scenario that could be planned.")
     run = param.Parameter(doc="The run of `plan`, as far as it has come.")
     reached = param.Integer(doc="The last year that `run` has simulated.")
-    shown = param.ClassSelector(class_=Moment, doc="What the map and the Sankey show.")
+    shown = param.Parameter(doc="The `Moment` that the map and the Sankey show.")
     problem = param.String(doc="Why the scenario cannot be run; empty if it can.")
 
     def __init__(
@@ -58,7 +57,8 @@ class Simulation(param.Parameterized):
         step: int = 5,
         seed: int = 0,
     ) -> None:
-        super().__init__(scenario=scenario or Scenario())
+        super().__init__()
+        self._scenario = scenario or Scenario()
         self.model, self.study, self.demand = model, model.study, demand or model.demand
         self._to, self._step, self._seed = to, step, seed
         self._stepping = Job(self._advance)
@@ -66,6 +66,11 @@ class Simulation(param.Parameterized):
         self.show(self.study.start_year)
         self.scenario.param.watch(self._follow_levers, list(self.scenario.settings))
         pn.state.onload(self._stepping.request)
+
+    @property
+    def scenario(self) -> Scenario:
+        """Change its levers to run again."""
+        return self._scenario
 
     def show(self, year: int) -> None:
         """Show `year`, which the run must have reached."""

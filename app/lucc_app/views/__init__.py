@@ -3,6 +3,6 @@
 import holoviews as hv
 import panel as pn
 
-# Without `inline`, a notebook fetches its scripts from the internet and is blank offline.
-pn.extension(inline=True)
+# Without `inline` a notebook is blank offline, and `browser_info` fetches style sheets even with it.
+pn.extension(inline=True, browser_info=False)
 hv.extension("bokeh", inline=True, logo=False)

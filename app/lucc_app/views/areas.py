@@ -5,7 +5,9 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import BoxAnnotation, Label, NumeralTickFormatter
+from bokeh.models import NumeralTickFormatter
+from bokeh.models.annotations.geometry import BoxAnnotation
+from bokeh.models.annotations.labels import Label
 
 from lucc_core import Study
 from lucc_core.plan import Plan
@@ -15,13 +17,8 @@ from .plotting import INK, MUTED, RULE, class_labels, darkened, format_km2, fram
 _HEADROOM, _LEADER_SHARE = 1.12, 0.07
 
 
-def area_chart(study: Study, plan: Plan) -> hv.Overlay:
-    """A line for each class through the study's maps and the plan's years."""
-    return area_frame(area_lines(study, plan), study)
-
-
-def area_lines(study: Study, plan: Plan) -> hv.Overlay:
-    """The part of `area_chart` that depends on the plan."""
+def area_chart(study: Study, plan: Plan, *, height: int | None = 400) -> hv.Overlay:
+    """A line for each class through the study's maps and the plan's years. Without `height` it fills its container."""
     table = pd.concat([study.history.areas_km2, plan.areas_km2.iloc[1:]])
     km2, years = table.to_numpy(), np.broadcast_to(table.index.to_numpy(float)[:, None], table.shape)
     colors = np.broadcast_to([darkened(color, 0.5) for color in study.legend.colors], table.shape)
@@ -54,6 +51,7 @@ def area_lines(study: Study, plan: Plan) -> hv.Overlay:
                 xlim=(years.min() - 0.015 * np.ptp(years), edge),
                 ylim=(0, top),
                 backend_opts={"glyph.hit_dilation": 4},
+                **_axes(study, height),
             ),
             *names,
         ]
@@ -64,8 +62,8 @@ def year_marker(year: int) -> hv.VLine:
     return hv.VLine(year).opts(color=INK, line_width=1.5, line_dash="dotted", level="annotation")
 
 
-def area_frame(layers: Any, study: Study) -> Any:
-    """Give `layers` the chart's axes, and shade the past."""
+def _axes(study: Study, height: int | None) -> dict[str, Any]:
+    """Options for quiet axes, with the past shaded."""
 
     @once
     def shade_past(plot: Any, _element: Any) -> None:
@@ -84,5 +82,4 @@ def area_frame(layers: Any, study: Study) -> Any:
         figure.yaxis.formatter = NumeralTickFormatter(format="0,0.[000]")
 
     grid = {"xgrid_line_color": None, "ygrid_line_color": RULE}
-    options = frame_options(study, shade_past, xlabel="", ylabel="", show_grid=True, gridstyle=grid)
-    return layers.opts(hv.opts.Overlay(**options))
+    return frame_options(study, shade_past, height=height, xlabel="", ylabel="", show_grid=True, gridstyle=grid)

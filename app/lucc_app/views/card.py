@@ -1,6 +1,6 @@
 """The pieces that give every panel one look."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -31,18 +31,9 @@ class Text(pn.pane.HTML):
         defaults = {"margin": 0, "sizing_mode": "stretch_width", "disable_math": True, "stylesheets": [STYLESHEET]}
         super().__init__(object, **defaults | options)
 
-
-def segments(options: Mapping[str, Any], **settings: Any) -> pn.widgets.RadioButtonGroup:
-    """A row of buttons, of which at most one is pressed."""
-    defaults = {"margin": 0, "sizing_mode": "stretch_width", "stylesheets": [STYLESHEET]}
-    return pn.widgets.RadioButtonGroup(options=dict(options), **defaults | settings)
-
-
-def choice(selector: param.Selector) -> pn.widgets.RadioButtonGroup:
-    """`segments` for a parameter, sized for the heading of a card."""
-    return pn.widgets.RadioButtonGroup.from_param(
-        selector, margin=0, align="center", css_classes=["choice"], stylesheets=[STYLESHEET]
-    )
+    def _update(self, ref: str, model: Any) -> None:
+        # Panel would also renew the style sheets, which in a notebook fetches them from the internet.
+        model.text = escape(self.object)
 
 
 class Card(pn.viewable.Viewer):
@@ -66,7 +57,9 @@ class Card(pn.viewable.Viewer):
         styled: dict[str, Any] = {"stylesheets": [STYLESHEET]}
         content = plot_pane(self._content) if isinstance(self._content, hv.core.Dimensioned) else self._content
         heading = pn.Row(self._title, *self._controls, css_classes=["heading"], sizing_mode="stretch_width", **styled)
-        return pn.Column(heading, self._caption, content, css_classes=["card"], sizing_mode="stretch_both", **styled)
+        return pn.Column(
+            heading, self._caption, content, css_classes=["card", "fills"], sizing_mode="stretch_both", **styled
+        )
 
 
 def plot_pane(plot: hv.core.Dimensioned) -> pn.pane.HoloViews:

@@ -9,7 +9,8 @@ import numpy as np
 import panel as pn
 import param
 import pyproj
-from bokeh.models import CustomJSHover, HoverTool, PanTool, Range1d, ScaleBar, WheelZoomTool
+from bokeh.models import CustomJSHover, HoverTool, PanTool, Range1d, WheelZoomTool
+from bokeh.models.annotations.legends import ScaleBar
 
 from lucc_core import Study
 from lucc_core.study.grid import Grid
@@ -99,8 +100,16 @@ class RasterMap(pn.viewable.Viewer):
         figure.select_one(WheelZoomTool).update(visible=False, speed=1 / 300)
         northings, across, upwards = ground_scale(grid)
         middle = len(northings) // 2
-        ground = Range1d(0, (grid.bounds[2] - grid.bounds[0]) * across[middle])
-        bar = ScaleBar(range=ground, unit="m", location="bottom_left", bar_length=0.18, margin=4, padding=6)
+        ground = Range1d(start=0, end=(grid.bounds[2] - grid.bounds[0]) * across[middle])
+        bar = ScaleBar(
+            range=ground,
+            unit="m",
+            location="bottom_left",
+            bar_length=0.18,
+            margin=4,
+            padding=4,
+            background_fill_alpha=0.7,
+        )
         bar.update(label_text_color=INK, bar_line_color=INK, border_line_color=None)
         figure.add_layout(bar)
         true_scale = script(
@@ -118,7 +127,7 @@ class RasterMap(pn.viewable.Viewer):
 
 
 def legend_markup(palette: Palette) -> str:
-    entries = "".join(markup('<li><i style="background: {}"></i>{}</li>', *entry) for entry in palette.key)
+    entries = " ".join(markup('<li><i style="background: {}"></i>{}</li>', *entry) for entry in palette.key)
     return f"<ul>{entries}</ul>"
 
 

@@ -7,6 +7,7 @@ import param
 
 from ..background import Job
 from .card import STYLESHEET, Text, markup
+from .controls import Slider
 
 
 class Player(pn.viewable.Viewer):
@@ -22,13 +23,13 @@ class Player(pn.viewable.Viewer):
         super().__init__(years=years, year=years[0], reached=reached)
         styled = {"margin": 0, "align": "center", "stylesheets": [STYLESHEET]}
         self._button = pn.widgets.Button(on_click=self._toggle, css_classes=["play"], **styled)
-        self._slider = pn.widgets.IntSlider(
-            label="Year", show_value=False, tooltips=False, sizing_mode="stretch_width", css_classes=["years"], **styled
-        )
+        self._slider = Slider(self._scrub, label="Year", show_value=False, align="center", css_classes=["years"])
         self._readout = Text(css_classes=["year"], sizing_mode=None, align="center")
         self._ticking = Job(self._tick)
         self._refresh()
-        self._slider.param.watch(self._scrub, "value")
+        # Only a served page can follow the drag itself: a notebook echoes the moves that playing makes.
+        if pn.state.curdoc and pn.state.curdoc.session_context:
+            self._slider.param.watch(lambda event: self._scrub(event.new), "value")
 
     def __panel__(self) -> pn.Row:
         controls = (self._button, self._slider, self._readout)
@@ -51,9 +52,9 @@ class Player(pn.viewable.Viewer):
         year = self.years[0] if self.year == self.years[-1] and not self.playing else self.year
         self.param.update(playing=not self.playing, year=year)
 
-    def _scrub(self, event: param.parameterized.Event) -> None:
-        if event.new != self.year:
-            self.param.update(playing=False, year=min(self.years, key=lambda year: abs(year - event.new)))
+    def _scrub(self, position: float) -> None:
+        if position != self.year:
+            self.param.update(playing=False, year=min(self.years, key=lambda year: abs(year - position)))
 
     async def _tick(self) -> None:
         year = self.year

@@ -8,7 +8,8 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 from bokeh.colors import RGB
-from bokeh.models import CustomJS, Title
+from bokeh.models import CustomJS
+from bokeh.models.annotations.labels import Title
 from scipy.optimize import isotonic_regression
 
 from lucc_core import Study
@@ -38,21 +39,25 @@ def once(hook: Hook) -> Hook:
     return guarded
 
 
-def frame_options(study: Study, *hooks: Hook, **options: Any) -> dict[str, Any]:
-    """Options for a whole plot of `study`. Its notice is part of the plot, so that no use of it can drop it."""
+def frame_options(study: Study, *hooks: Hook, height: int | None = None, **options: Any) -> dict[str, Any]:
+    """Options for a whole plot of `study`, its notice included.
+
+    Give them to an element: an overlay takes them from there, but loses its own when it is combined with another.
+    """
 
     @once
     def dress(plot: Any, _element: Any) -> None:
         figure = plot.state
-        figure.outline_line_color = None
         figure.toolbar.logo = None
         if study.notice:
             notice = Title(text=study.notice, text_font_size="11px", text_font_style="normal")
             notice.update(text_color=NOTICE, align="center", standoff=4)
             figure.add_layout(notice, "below")
 
-    defaults = {"responsive": True, "min_height": 180, "border": 4, "toolbar": None, "show_legend": False}
-    return defaults | {"title": "", "shared_axes": False, "hooks": [dress, *hooks]} | options
+    defaults = {"responsive": True, "min_height": 220, "border": 4, "toolbar": None}
+    if height:
+        defaults["height"] = height
+    return defaults | {"title": "", "show_frame": False, "axiswise": True, "hooks": [dress, *hooks]} | options
 
 
 def class_labels(

@@ -23,7 +23,7 @@ class Ribbons(hv.Dataset):
     """Bands from x = 0 to x = 1. A row gives the upper edge at both ends, then the thickness."""
 
     group = param.String(default="Ribbons", constant=True)
-    kdims = param.List(default=[hv.Dimension("leaves"), hv.Dimension("arrives")], bounds=(2, 2))
+    kdims = param.List([hv.Dimension("leaves"), hv.Dimension("arrives")], item_type=hv.Dimension)
 
 
 class _RibbonsPlot(ColorbarPlot):

@@ -12,7 +12,7 @@ from lucc_core import Study
 from lucc_core.counting import Crosstab
 from lucc_core.study.legend import Legend
 
-from .plotting import INK, class_labels, format_km2, frame_options, largest
+from .plotting import INK, class_labels, darkened, format_km2, frame_options, largest
 from .ribbons import Ribbons, ribbon_edge
 
 MARKED_FLOWS = 5
@@ -69,7 +69,7 @@ def describe_flows(flows: Crosstab, legend: Legend) -> str:
     )
 
 
-def sankey(flows: Crosstab, study: Study, *, persistence: bool = False) -> hv.Overlay:
+def sankey(flows: Crosstab, study: Study, *, persistence: bool = False, height: int | None = 400) -> hv.Overlay:
     """A Sankey diagram of `flows`, with the five largest changes numbered.
 
     Parameters
@@ -80,6 +80,8 @@ def sankey(flows: Crosstab, study: Study, *, persistence: bool = False) -> hv.Ov
         Gives the classes' order, names and colours.
     persistence
         Whether to show the land that kept its class.
+    height
+        In pixels. With None it fills its container.
     """
     km2 = flows.km2
     layout = SankeyLayout.of(km2 if persistence else km2 * ~np.eye(len(km2), dtype=bool))
@@ -90,18 +92,23 @@ def sankey(flows: Crosstab, study: Study, *, persistence: bool = False) -> hv.Ov
         # Upside down, so that classes at one height keep the legend's order.
         named = largest(sizes)[::-1]
         names += class_labels(study, named, (tops - sizes / 2)[named], xs=xs, top=1, dims=["x", "y"])
-    layers = [_nodes(layout, study.legend), _ribbons(km2, layout, study.legend), _ranks(km2, layout), *names]
     limits = {"xlim": (-_MARGIN, 1 + _MARGIN), "ylim": (0, 1)}
-    return hv.Overlay(layers).opts(**frame_options(study, xaxis=None, yaxis=None, **limits))
+    nodes = _nodes(layout, study.legend).opts(**frame_options(study, height=height, xaxis=None, yaxis=None, **limits))
+    return hv.Overlay([nodes, _ribbons(km2, layout, study.legend), _ranks(km2, layout), *names])
+
+
+def _colors(legend: Legend) -> list[str]:
+    """The palest colours of a map would vanish as ribbons on white."""
+    return [darkened(color, 0.68) for color in legend.colors]
 
 
 def _ribbons(km2: np.ndarray, layout: SankeyLayout, legend: Legend) -> Ribbons:
     changes = ranked_changes(km2)
     changed_km2, left_km2 = km2[changes].sum(), km2.sum(axis=1)
     kept = np.flatnonzero(layout.thickness.diagonal())
-    ribbons = []
+    ribbons, colors = [], _colors(legend)
     for rank, pair in enumerate([*zip(*changes, strict=True), *zip(kept, kept, strict=True)]):
-        source, target = (legend[index] for index in pair)
+        source, target = (legend[int(index)] for index in pair)
         shares = f"{km2[pair] / left_km2[pair[0]]:.1%} of {source.name}"
         if source == target:
             flow, opacity = f"{source.name}, unchanged", 0.2
@@ -109,7 +116,7 @@ def _ribbons(km2: np.ndarray, layout: SankeyLayout, legend: Legend) -> Ribbons:
             flow, opacity = f"{source.name} → {target.name}", 0.85 if rank < MARKED_FLOWS else 0.35
             shares = f"{km2[pair] / changed_km2:.1%} of all change, {shares}"
         place = (layout.leaves[pair], layout.arrives[pair], layout.thickness[pair])
-        ribbons.append((*place, source.color, opacity, flow, format_km2(km2[pair]), shares))
+        ribbons.append((*place, colors[pair[0]], opacity, flow, format_km2(km2[pair]), shares))
     # The largest change is drawn last, on top.
     return Ribbons(ribbons[::-1], vdims=["thickness", "color", "opacity", "flow", "area", "shares"]).opts(
         fill_color="color",
@@ -126,7 +133,7 @@ def _nodes(layout: SankeyLayout, legend: Legend) -> hv.Rectangles:
     lefts = np.repeat([-_NODE_WIDTH, 1], len(legend))
     tops = np.concatenate([layout.leaves[:, 0], layout.arrives[0]])
     sizes = np.concatenate([layout.thickness.sum(axis=1), layout.thickness.sum(axis=0)])
-    columns = (lefts, tops - sizes, lefts + _NODE_WIDTH, tops, np.array(legend.colors * 2))
+    columns = (lefts, tops - sizes, lefts + _NODE_WIDTH, tops, np.array(_colors(legend) * 2))
     return hv.Rectangles(tuple(column[sizes > 0] for column in columns), vdims="color").opts(
         fill_color="color", line_color=None, default_tools=[], apply_ranges=False
     )

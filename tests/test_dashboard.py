@@ -1,0 +1,80 @@
+"""The dashboard's behaviour without a browser, as in a notebook: on a running event loop."""
+
+import asyncio
+import socket
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from builders import write_valley
+from lucc_app import Dashboard
+from lucc_app.server import serve
+
+import lucc_core as lucc
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return lucc.fit(lucc.open_study(write_valley(tmp_path_factory.mktemp("valley"), size=60)))
+
+
+async def until(condition):
+    async with asyncio.timeout(120):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def test_setting_a_lever_ends_the_old_run_and_plays_the_new_one(model):
+    async def session():
+        dashboard = Dashboard(model, to=2040)
+        dashboard.player.seconds_per_step = 0
+        simulation, old_run = dashboard.simulation, dashboard.simulation.run
+        await until(lambda: simulation.reached == 2025)
+        dashboard.scenario.gdp = 12
+        pd.testing.assert_frame_equal(simulation.plan.areas_km2, model.plan(lucc.Scenario(gdp=12), to=2040).areas_km2)
+        years = []
+        simulation.param.watch(lambda event: years.append(event.new.year), "shown")
+        await until(lambda: not dashboard.player.playing)
+        assert years == [2025, 2030, 2035, 2040]
+        assert not old_run.finished
+        assert (simulation.shown.cover == model.run(lucc.Scenario(gdp=12), to=2040).cover(2040)).all()
+
+    asyncio.run(session())
+
+
+def test_a_year_chosen_ahead_of_the_run_is_shown_when_it_is_reached(model):
+    async def session():
+        dashboard = Dashboard(model, to=2040)
+        dashboard.player.param.update(playing=False, year=2035)
+        assert dashboard.simulation.shown.year == 2020
+        await until(lambda: dashboard.simulation.reached == 2040)
+        assert (dashboard.simulation.shown.year, dashboard.simulation.shown.previous_year) == (2035, 2030)
+
+    asyncio.run(session())
+
+
+def test_a_scenario_that_cannot_run_is_explained_and_the_last_result_stays(model):
+    async def session():
+        dashboard = Dashboard(model)
+        plan, message = dashboard.simulation.plan, dashboard.messages.__panel__()
+        dashboard.scenario.horizon = 1990
+        assert "must come after the last map" in message.object
+        assert dashboard.simulation.plan is plan
+        dashboard.scenario.horizon = 2033
+        assert "must come after" not in message.object
+        assert dashboard.player.years == [2020, 2025, 2030, 2033]
+
+    asyncio.run(session())
+
+
+def test_a_missing_study_and_a_busy_port_fail_in_the_terminal(tmp_path):
+    with pytest.raises(lucc.InputError, match="does not exist"):
+        serve(str(tmp_path / "study.toml"), port=0, show=False)
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(lucc.InputError, match="Choose another port"):
+        serve(str(write_valley(tmp_path, size=20)), port=taken.getsockname()[1], address="127.0.0.1", show=False)
+
+
+def test_importing_the_package_does_not_import_panel():
+    code = "import sys, lucc_app; print('panel' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
