@@ -70,10 +70,9 @@ def _axes(study: Study, height: int | None) -> dict[str, Any]:
         figure = plot.state
         figure.add_layout(BoxAnnotation(right=study.start_year, fill_color="#eef2f4", fill_alpha=1, level="image"))
         figure.center[-1].line_color = None
-        style = {"text_font_size": "11px", "text_color": MUTED, "text_baseline": "top"}
         for text, align, offset in (("Past", "right", -4), ("Simulated", "left", 4)):
-            label = Label(x=study.start_year, text=text, text_align=align, x_offset=offset, y_offset=-3, **style)
-            label.y = figure.y_range.end
+            label = Label(x=study.start_year, y=figure.y_range.end, text=text, x_offset=offset, y_offset=-3)
+            label.update(text_align=align, text_baseline="top", text_font_size="11px", text_color=MUTED)
             figure.y_range.js_link("end", label, "y")
             figure.add_layout(label)
         for axis in figure.axis:
