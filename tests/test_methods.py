@@ -101,7 +101,7 @@ def test_a_fit_is_cached(study, monkeypatch, method):
 
 @pytest.mark.parametrize("method", PUBLISHED)
 def test_the_potential_finds_where_towns_grow(study, method):
-    odds = lucc.fit(study.until(2010), method).potential(URBAN)
+    odds = lucc.fit(study.until(2010), method, settings={"epochs": 10} if method == "bcs" else None).potential(URBAN)
     before, after = study.cover(2010), study.cover(2020)
     assert np.isnan(odds[(before == URBAN) | (before == 255)]).all()
     built, spared = odds[(before == CROPLAND) & (after == URBAN)], odds[(before == CROPLAND) & (after != URBAN)]

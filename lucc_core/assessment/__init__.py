@@ -1,5 +1,6 @@
 """Can a simulation be trusted? Measures of maps and cross-tables, intensity analysis, and the hindcast."""
 
+from .comparison import Comparison, compare
 from .confusion import accuracy, class_accuracy, demand_error, quantity_exchange_shift
 from .hindcast import Frame, Hindcast, validate
 from .intensity import Intensity, future_intensity, intensity_analysis, three_changes
@@ -21,6 +22,7 @@ __all__ = [
     "COMPONENTS",
     "COMPONENT_LABELS",
     "Assessment",
+    "Comparison",
     "Frame",
     "Hindcast",
     "Intensity",
@@ -30,6 +32,7 @@ __all__ = [
     "assess",
     "baselines",
     "class_accuracy",
+    "compare",
     "crosstab",
     "demand_error",
     "figure_of_merit",

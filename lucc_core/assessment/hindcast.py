@@ -33,6 +33,7 @@ Totals = Literal["observed", "forecast"]
 def validate(
     study: Study,
     *,
+    method: str = "default",
     start: int | None = None,
     end: int | None = None,
     seed: int = 0,
@@ -48,6 +49,8 @@ def validate(
 
     Parameters
     ----------
+    method
+        "default", "bcs", "ann-ca" or "lcm".
     start, end
         Years of maps. By default `end` is the last, and `start` the one before `end`.
     step
@@ -55,22 +58,21 @@ def validate(
     zones
         The name of the study's zones to score by; by default its first.
     demand
-        Makes the forecast's demand from the history up to `start`, such as `Markov`. By default it is system dynamics
-        under the baseline scenario, without the study's preset or its later statistics.
+        Makes the forecast's demand from the history up to `start`, such as `Markov`. By default it is the method's own:
+        system dynamics runs under the baseline scenario, without the study's preset or its later statistics.
     **training
-        Passed on to `fit`, such as `settings`.
+        Passed on to `fit`, such as `settings` or `by`.
     """
     start, end = _interval(study, start, end)
     if zones is not None and zones not in study.zones:
         raise InputError(f"{study.name} has no zones {zones!r}. {suggest(zones, study.zones)}")
     step_years(start, end, step)  # refuses a bad step before the slow training
     if start == study.years[0]:
-        model = fit(study.until(end), seed=seed, **training)
-        # It is new, and has yet to look at the map that its runs start from.
-        model.study = _rewound(model.study)
+        model = fit(study.until(end), method, seed=seed, **training)
+        model = model.on(_rewound(model.study))
     else:
         known = None if study.statistics is None else study.statistics[study.statistics.index <= start]
-        model = fit(replace(study.until(start), demand_preset=None, statistics=known), seed=seed, **training)
+        model = fit(replace(study.until(start), demand_preset=None, statistics=known), method, seed=seed, **training)
     return Hindcast(study, model, end, seed=seed, step=step, zones=zones, demand=demand)
 
 

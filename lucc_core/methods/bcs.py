@@ -67,7 +67,7 @@ class BcsModel(PublishedModel):
         )
         scores = network.logits(inputs[:, test])
         auc = [_auc(scores[kind], land[test] == kind) for kind in range(classes)]
-        facts = {"trained_cells": cells, "epochs": np.array(epochs), "auc": np.array(auc)}
+        facts = {"trained_cells": cells[np.sort(training)], "epochs": np.array(epochs), "auc": np.array(auc)}
         return network.to_arrays() | scaling.to_arrays() | facts
 
     @property
@@ -89,7 +89,7 @@ class BcsModel(PublishedModel):
         return in_batches(outputs, drivers.shape[1], len(self.study.legend))
 
     def prepare(self) -> "BcsModel":
-        self._bands(drivers_in(self.study, self.study.start_year))
+        self._bands(self.start_drivers)
         return self
 
     def log_odds(self, cover: np.ndarray, drivers: dict[str, Layer]) -> LogOdds:
@@ -168,11 +168,10 @@ class BcsModel(PublishedModel):
 
     @cached_property
     def _start_bands(self) -> list["_Band"]:
-        return self._score(drivers_in(self.study, self.study.start_year))
+        return self._score(self.start_drivers)
 
     def _bands(self, drivers: dict[str, Layer]) -> list["_Band"]:
-        unchanged = all(drivers[name] is driver.layer for name, driver in self.study.drivers.items())
-        return self._start_bands if unchanged else self._score(drivers)
+        return self._start_bands if drivers == self.start_drivers else self._score(drivers)
 
     def _score(self, drivers: dict[str, Layer]) -> list["_Band"]:
         start = self.study.start_cover
@@ -257,5 +256,5 @@ def _accept(
             exchange, moved = exchange - price, moved + area
             if moved >= goal:
                 break
-    # A last cell of exchange could never be spent by a draw that costs two.
+    # If no draw could be paid for, what is left is too little to spend.
     return (exchange if moved else 0), moved

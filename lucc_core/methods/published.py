@@ -62,9 +62,13 @@ class PublishedModel(Model):
         """How many passes over the sample the training took."""
         return int(self.arrays["epochs"])
 
+    @property
+    def start_drivers(self) -> dict[str, Layer]:
+        return {name: driver.layer for name, driver in self.study.drivers.items()}
+
     def drivers(self, scenario: Scenario, year: int) -> dict[str, Layer]:
         """The drivers of a simulated year."""
-        return drivers_in(self.study, self.study.start_year) | changed_drivers(self.study, scenario, year)
+        return self.start_drivers | changed_drivers(self.study, scenario, year)
 
     def prepare(self) -> Self:
         """A trial run would cost as much as the run itself."""

@@ -80,7 +80,10 @@ class ZonedModel(Model):
         return self
 
     def on(self, study: Study) -> Model:
-        raise InputError("A model that was fitted by zone cannot be moved to other maps. Fit it without `by`.")
+        raise InputError(
+            "A model that was fitted by zone runs only from the last map, so its hindcast needs three maps. "
+            "Fit it without `by`."
+        )
 
     def within(self, region: Region) -> Model:
         own = next(own for own in self.models if own.code == region.code)
