@@ -95,7 +95,12 @@ class Simulation(param.Parameterized):
         run = self.run
         if run.finished:
             return
-        step = await asyncio.to_thread(run.advance)
+        try:
+            step = await asyncio.to_thread(run.advance)
+        except InputError as error:
+            if run is self.run:
+                self.problem = str(error)
+            return
         if run is not self.run:
             return
         with pn.io.hold():
