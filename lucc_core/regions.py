@@ -77,7 +77,8 @@ class Region:
         grid, areas = self.whole.grid, self.whole.grid.areas.rows(self.rows)
         areas = replace(areas, units=np.ascontiguousarray(areas.units[:, self.columns.start >> areas.column_shift :]))
         transform = grid.transform @ Affine.translation(self.columns.start, self.rows.start)
-        return _WindowGrid(*self.inside.shape, transform, grid.crs, areas)
+        height, width = self.inside.shape
+        return _WindowGrid(height, width, transform, grid.crs, areas)
 
 
 def zones_named(study: Study, name: str) -> Zones:

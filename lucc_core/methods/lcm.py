@@ -150,12 +150,16 @@ class LcmModel(PublishedModel):
                 move.flows.sum(axis=1), rules.allowed, move.flows.sum(axis=0), rates * move.sizes[:, None]
             )
             score = self.log_odds(cover, self.drivers(plan.scenario, move.year))
+            wanted = flows.reshape(-1, classes, classes).any(axis=0)
+            lacks_potential = (wanted & ~self.selected & ~np.eye(classes, dtype=bool)).any(axis=1)
 
             def suitability(rows: slice) -> np.ndarray:
                 cells = valid_cells(cover, rows)
-                odds, around = score(rows, cells), count_neighbours(cover, cells, classes)
+                odds, doubtful = score(rows, cells) * _STRETCH, lacks_potential[cover.ravel()[cells]]
                 # A transition without a potential goes beside land of its new class.
-                return np.where(odds == NOT_MODELLED, around * np.float32(4 / NEIGHBOURS) - 2, odds * _STRETCH)
+                beside = count_neighbours(cover, cells[doubtful], classes) * np.float32(4 / NEIGHBOURS) - 2
+                odds[doubtful] = np.where(odds[doubtful] == NOT_MODELLED * _STRETCH, beside, odds[doubtful])
+                return odds
 
             return place_by_suitability(cover, flows, suitability, rules, areas, seed=seed, year=move.year)
 
