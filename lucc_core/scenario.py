@@ -17,7 +17,7 @@ PRESETS: dict[str, dict[str, str]] = {
 }
 LEVERS = tuple(PRESETS["baseline"])
 DEFAULT_HORIZON_YEARS = 70
-_SETTINGS = (*LEVERS, "horizon", "shift")
+_SETTINGS = (*LEVERS, "dispersal", "horizon", "shift")
 
 
 class Lever(param.Parameter):
@@ -27,7 +27,7 @@ class Lever(param.Parameter):
 
     def __init__(
         self,
-        default: str,
+        default: str | float,
         *,
         patterns: Mapping[str, str],
         bounds: tuple[float, float] | None = None,
@@ -41,13 +41,13 @@ class Lever(param.Parameter):
     def _validate_value(self, value: object, allow_None: bool) -> None:
         if isinstance(value, str) and value in self.patterns:
             return
-        choices = f"one of {', '.join(self.patterns)}"
+        choices = [f"one of {', '.join(self.patterns)}"] if self.patterns else []
         if self.bounds:
             low, high = self.bounds
             if isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high:
                 return
-            choices += f", or a number from {low:g} to {high:g} ({self.unit})"
-        raise InputError(f"{self.name} cannot be {value!r}. Use {choices}.")
+            choices.append(f"a number from {low:g} to {high:g} ({self.unit})")
+        raise InputError(f"{self.name} cannot be {value!r}. Use {', or '.join(choices)}.")
 
     def parse(self, text: str) -> str | float:
         """The value that `text` spells: a pattern in any letter case, such as `RCP4.5`, or a number."""
@@ -139,6 +139,14 @@ class Scenario(param.Parameterized):
         label="Forest-cover target",
         doc="The share of the area to be forest in the horizon year.",
     )
+    dispersal = Lever(
+        0.0,
+        patterns={},
+        bounds=(-1, 1),
+        unit="compact to dispersed",
+        label="Growth pattern",
+        doc="Whether new land clings to what is there or scatters. At 0 it looks like the past. No area changes.",
+    )
     horizon = param.Integer(
         None,
         bounds=(1, 9999),
@@ -179,7 +187,8 @@ class Scenario(param.Parameterized):
     @property
     def settings(self) -> dict[str, Any]:
         """All that defines the scenario: `Scenario(**settings)` equals it."""
-        return {**self.levers, "horizon": self.horizon, "shift": dict(self.shift) if self.shift else None}
+        shift = dict(self.shift) if self.shift else None
+        return {**self.levers, "dispersal": self.dispersal, "horizon": self.horizon, "shift": shift}
 
     @property
     def preset_name(self) -> str | None:
@@ -196,7 +205,7 @@ class Scenario(param.Parameterized):
             shift = {key.removeprefix("shift."): _number_or_text(text.strip())}
             return self.changed(shift={**(self.shift or {}), **shift})
         self._check_key(key)
-        if key in LEVERS:
+        if isinstance(self.param[key], Lever):
             return self.changed(**{key: self.param[key].parse(text.strip())})
         return self.changed(**{key: int(text) if text.strip().isdecimal() else text})
 
@@ -209,7 +218,7 @@ class Scenario(param.Parameterized):
         return self.horizon
 
     def __repr__(self) -> str:
-        given = (f"{key}={value!r}" for key, value in self.settings.items() if value is not None)
+        given = (f"{key}={value!r}" for key, value in self.settings.items() if key in LEVERS or value)
         return f"Scenario({', '.join(given)})"
 
     __str__ = __repr__

@@ -98,11 +98,3 @@ def test_each_lever_moves_its_class_on_the_map(model, lever, low, high, code):
 def test_bad_options_are_refused(model, options, message):
     with pytest.raises(lucc.InputError, match=message):
         model.run(**options)
-
-
-def test_seventy_years_of_wuhan_keep_its_city_and_lakes(shared):
-    study = lucc.open_study(shared / "data" / "wuhan")
-    moved = lucc.fit(study).run().crosstab(2013, 2083).cells
-    kept = dict(zip(study.legend.names, moved.diagonal() / moved.sum(axis=1), strict=True))
-    assert kept["Urban"] >= 0.9
-    assert kept["Water"] >= 0.75

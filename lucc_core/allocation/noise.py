@@ -14,6 +14,7 @@ from .sweep import NOISE_TILE, UNITS_PER_LOGIT, UNITS_PER_POINT
 
 _RAREST = 1 / 4096
 _COARSER = 3.5
+_SEED_GRAIN, _SEED_LOGITS = 1.2, 6
 
 
 def noise_tile(texture: Texture) -> np.ndarray:
@@ -21,6 +22,8 @@ def noise_tile(texture: Texture) -> np.ndarray:
     noise = _fine_tile(texture.grain) * np.float32(texture.temperature * UNITS_PER_LOGIT)
     if texture.coarse_temperature:
         noise += _coarse_tile(texture.grain) * np.float32(texture.coarse_temperature * UNITS_PER_LOGIT)
+    if texture.seeding:
+        noise += (_seed_tile() < texture.seeding) * np.float32(_SEED_LOGITS * UNITS_PER_LOGIT)
     return noise.astype(np.int32) + _jitter()
 
 
@@ -34,6 +37,11 @@ def _fine_tile(grain: float) -> np.ndarray:
 def _coarse_tile(grain: float) -> np.ndarray:
     """Logistic noise. Its long lower tail leaves gaps inside growing patches, which Gumbel noise would not."""
     return logit(_smooth_uniform(_COARSER * grain, seed=1))
+
+
+@cache
+def _seed_tile() -> np.ndarray:
+    return _smooth_uniform(_SEED_GRAIN, seed=3)
 
 
 def _smooth_uniform(grain: float, *, seed: int) -> np.ndarray:

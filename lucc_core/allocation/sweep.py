@@ -5,7 +5,7 @@ in whole units. A row is scored one target class at a time, so that most of the 
 Indices are unsigned where it matters, which spares numba's check for negative ones.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,8 @@ COUNTS = NEIGHBOURS + 1
 
 # A bid packs into 64 bits, so that one sort orders them: how far its priced score is below the top, cell, target.
 _TARGET_BITS, _CELL_BITS, _TOP = 7, 35, 1 << 20
+# In a kernel, `int` would leave an unsigned number unsigned.
+_signed: Any = np.int64
 
 
 class Scene(NamedTuple):
@@ -98,7 +100,7 @@ def sweep(
                 while marks:
                     # The lowest mark is the byte whose number this product leaves in its top byte.
                     lowest = marks & (np.uint64(0) - marks)
-                    at = 8 * word + np.int64((lowest * np.uint64(0x0001020304050607)) >> np.uint64(56))
+                    at = 8 * word + _signed((lowest * np.uint64(0x0001020304050607)) >> np.uint64(56))
                     marks ^= lowest
                     if at < right - left and (stride == 1 or (left + at + row // stride) % stride == 0):
                         priced = own[at] + scene.table[target, entry[at] + counts[target, left + at]]
@@ -127,7 +129,7 @@ def _count_valid(line: np.ndarray, classes: int) -> int:
     valid = np.uint32(0)
     for x in range(line.size):
         valid = np.uint32(valid + (line[x] < np.uint8(classes)))
-    return np.int64(valid)
+    return _signed(valid)
 
 
 @kernel
@@ -142,7 +144,7 @@ def _spread_static(line: np.ndarray, static: np.ndarray, rank: int, points: np.n
             for target in range(classes):
                 for along in range(x - begin):
                     points[target, begin + along] = static[target, np.uint64(rank) + along]
-            left, right, rank = min(left, np.int64(begin)), np.int64(x), rank + np.int64(x - begin)
+            left, right, rank = min(left, _signed(begin)), _signed(x), rank + _signed(x - begin)
     return left, right
 
 

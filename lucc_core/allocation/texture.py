@@ -1,5 +1,7 @@
 """Calibrate the noise, so that new patches resemble those of the last observed interval."""
 
+from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -19,9 +21,11 @@ from .placement import place_flows
 
 TEMPERATURES = (0.1, 0.2, 0.3, 0.45, 0.7)
 GRAINS = (0.6, 1.2)
-# Each of these counts as one unit of misfit: edge density off by a tenth, patch size off by a factor e, the share of
-# edge growth off by 15 points and, since noise lowers the figure of merit, a temperature of 0.07.
-_EDGE_TOLERANCE, _SIZE_TOLERANCE, _SHARE_TOLERANCE, _TEMPERATURE_COST = 0.1, 1.0, 0.15, 0.07
+SEEDINGS = (0.0, 0.003, 0.01, 0.03)
+# Each of these counts as one unit of misfit: in edge density, in log patch size, and in the share of edge growth.
+_EDGE_TOLERANCE, _SIZE_TOLERANCE, _SHARE_TOLERANCE = 0.1, 1.0, 0.15
+# Chance lowers the figure of merit, so these count as one too: of temperature, and of change that seeds move.
+_TEMPERATURE_COST, _SEEDING_COST = 0.07, 0.05
 _WINDOW = 512
 _STEPS = 2
 
@@ -38,7 +42,8 @@ def fit_texture(study: Study, scorer: Scorer) -> Texture:
     rates += np.diag(1 - rates.sum(axis=1))
     start_strips, areas = scorer.score_strips(), CellAreas.equal(len(start), 1)
 
-    def cost(texture: Texture) -> float:
+    @cache
+    def simulate(texture: Texture) -> Pattern:
         strips, before, after = start_strips, start, start
         for _ in range(_STEPS):
             strips, before = scorer.after_change(strips, np.flatnonzero(before != after), after), after
@@ -46,15 +51,25 @@ def fit_texture(study: Study, scorer: Scorer) -> Texture:
             no_rules, flows = Constraints(np.zeros_like(start[:1]), sizes[None], []), rates * sizes[:, None]
             surface = Surface(strips, scorer.weights.table, texture)
             after = place_flows(before, whole_numbers(flows, sizes), surface, no_rules, areas, seed=0, year=0)
-        return _misfit(Pattern.measure(start, after), observed) + texture.temperature / _TEMPERATURE_COST
+        return Pattern.measure(start, after)
 
-    return min((Texture(*pair) for pair in product(TEMPERATURES, GRAINS)), key=cost)
+    def noise_cost(texture: Texture) -> float:
+        return _misfit(simulate(texture), observed) + texture.temperature / _TEMPERATURE_COST
+
+    unseeded = min((Texture(*pair) for pair in product(TEMPERATURES, GRAINS)), key=noise_cost)
+
+    def seeding_cost(texture: Texture) -> float:
+        moved_off_edges = max(simulate(unseeded).edge_share - simulate(texture).edge_share, 0)
+        return noise_cost(texture) + moved_off_edges / _SEEDING_COST
+
+    return min((replace(unseeded, seeding=share) for share in SEEDINGS), key=seeding_cost)
 
 
 def _misfit(simulated: Pattern, observed: Pattern) -> float:
-    # Edge density should hold steady: between two maps it moves mostly with how each was classified.
+    # Edge density may hold steady or rise as it did. A fall, kept up for decades, would end in blobs.
+    fitting_ratio = np.clip(simulated.edge_ratio, 1, max(observed.edge_ratio, 1))
     gaps = [
-        (simulated.edge_ratio - 1) / _EDGE_TOLERANCE,
+        (simulated.edge_ratio - fitting_ratio) / _EDGE_TOLERANCE,
         np.log(simulated.patch_cells / observed.patch_cells) / _SIZE_TOLERANCE,
         (simulated.edge_share - observed.edge_share) / _SHARE_TOLERANCE,
     ]

@@ -55,15 +55,16 @@ class NetworkModel(Model):
         return Lattice(self.scorer, list(self.study.drivers))
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        surface, study = self.surface, self.study
+        study, strips = self.study, self.surface.strips
 
         def advance(move: Move) -> np.ndarray:
-            nonlocal surface
+            nonlocal strips
             # Rescoring waits for the next step, so that each map is shown as soon as it is placed.
-            strips = self.scorer.after_change(surface.strips, move.just_changed, move.before)
+            strips = self.scorer.after_change(strips, move.just_changed, move.before)
             changed = changed_drivers(study, plan.scenario, move.from_year)
             drift = self._lattice.drift(changed) if changed else Drift()
-            surface = Surface(strips, surface.table, self.surface.texture.after(move.year - study.start_year), drift)
+            texture = self.surface.texture.after(move.year - study.start_year)
+            surface = Surface(strips, self.surface.table, texture, drift).dispersed(plan.scenario.dispersal)
             # The noise stands for what the drivers miss about a place, so it is the same at every step.
             noise = {"seed": seed, "year": study.start_year}
             return place_flows(move.before, move.flows, surface, plan.constraints, study.grid.areas, **noise)

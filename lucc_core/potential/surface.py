@@ -56,12 +56,15 @@ class Texture:
         Its strength. At 1 it is the classic roulette wheel, and at 0 pure ranking.
     grain
         The distance in cells over which it is alike: the width of the Gaussian that smooths it.
+    seeding
+        The share of the land, in small spots, where a patch can start far from any edge.
     coarse_temperature
         The strength of a second noise, 3.5 times as wide.
     """
 
     temperature: float
     grain: float = 0.0
+    seeding: float = 0.0
     coarse_temperature: float = 0.0
 
     def after(self, years: int) -> "Texture":
@@ -83,11 +86,14 @@ class Surface:
 
     def dispersed(self, amount: float) -> "Surface":
         """The surface for growth from compact (−1: no noise, twice the pull of neighbours) to dispersed (1)."""
-        temperature, grain = self.texture.temperature, self.texture.grain
-        temperature += amount * (temperature if amount < 0 else _DISPERSED_TEMPERATURE)
-        grain += max(amount, 0) * max(_DISPERSED_GRAIN - grain, 0)
-        coarse = self.texture.coarse_temperature * (1 + min(amount, 0))
-        return replace(self, table=self.table * 2.0**-amount, texture=Texture(temperature, grain, coarse))
+        usual, kept, added = self.texture, 1 + min(amount, 0), max(amount, 0)
+        texture = Texture(
+            usual.temperature * kept + _DISPERSED_TEMPERATURE * added,
+            usual.grain + max(_DISPERSED_GRAIN - usual.grain, 0) * added,
+            usual.seeding * kept,
+            usual.coarse_temperature * kept,
+        )
+        return replace(self, table=self.table * 2.0**-amount, texture=texture)
 
 
 def lay_strips(shape: tuple[int, ...], score: Callable[[slice], np.ndarray], *, task: str = "") -> list[Strip]:
