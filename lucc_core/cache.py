@@ -5,11 +5,12 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
+
+from .errors import InputError
 
 Arrays = dict[str, np.ndarray]
 
@@ -35,16 +36,35 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def cached_file(kind: str, name: str, write: Callable[[Path], object]) -> Path:
+    """The file that `write(path)` makes: once, even for several processes, and again if it is damaged.
+
+    Its hash is stored last, so a file that a killed process or a full disk left behind is never taken for whole.
+    """
+    path = cache_folder() / kind / name
+    seal, unfinished = path.with_suffix(".sha256"), path.with_stem(f"{path.stem}-unfinished")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not (path.is_file() and seal.is_file() and seal.read_bytes() == file_digest(path).encode()):
+                try:
+                    write(unfinished)
+                    unfinished.replace(path)
+                finally:
+                    unfinished.unlink(missing_ok=True)
+                seal.write_bytes(file_digest(path).encode())
+    except OSError as error:
+        if error.errno is None:  # not from the system, but from a reader inside `write`
+            raise
+        raise InputError(
+            f"Cannot write to the cache, {cache_folder()}: {error.strerror}. "
+            "Make room there, or set LUCC_CACHE to a writable folder."
+        ) from error
+    return path
+
+
 def cached_arrays(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """The arrays stored under `key`; computed once, even by several processes, and again if damaged."""
-    path = cache_folder() / kind / f"{key}.npz"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        try:
-            with path.open("rb") as file, np.load(file) as stored:
-                return dict(stored)
-        except (OSError, ValueError, EOFError, BadZipFile):
-            pass
-        arrays = compute()
-        np.savez(path, allow_pickle=False, **arrays)
-        return arrays
+    """The arrays stored under `key`, which `compute` gives if they are not there yet."""
+    path = cached_file(kind, f"{key}.npz", lambda path: np.savez(path, allow_pickle=False, **compute()))
+    with np.load(path) as stored:
+        return dict(stored)
