@@ -58,9 +58,10 @@ def test_any_whole_numbers_are_class_codes(tmp_path, codes, dtype, stored_as):
 
 def test_undeclared_nodata_and_float_sentinels_are_masked(tmp_path):
     maps = {2000: [[0, 1, 2, 2]], 2010: [[0, 1, 1, 2]]}
-    study = make_study(tmp_path, maps, top="nodata = [0]", drivers={"dem": [[-3.4e38, np.nan, 3.4028e38, 0]]})
+    study = make_study(tmp_path, maps, top="nodata = [0]", drivers={"dem": [[-3.4e38, np.nan, 3.4028e38, 7]]})
     assert study.legend.codes == [1, 2]
-    np.testing.assert_array_equal(study.dataset.dem, [[np.nan, np.nan, np.nan, 0]])
+    # The first cell is outside the study. The next two are holes, which the one real value fills.
+    np.testing.assert_array_equal(study.dataset.dem, [[np.nan, 7, 7, 7]])
 
 
 def test_layers_on_other_grids_are_aligned_and_reported(tmp_path):

@@ -8,7 +8,7 @@ from openpyxl import Workbook
 
 from lucc_core import InputError
 from lucc_core.study.legend import Legend
-from lucc_core.study.lookups import read_costs, read_statistics, read_zone_names
+from lucc_core.study.lookups import read_carbon, read_costs, read_statistics, read_zone_names
 from lucc_core.tables import read_table, write_csv
 
 CLEAN = "year,gdp\n2000,1234.5\n2010,20000\n"
@@ -130,3 +130,33 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path):
     assert read_table(path).texts(1) == frame.name.tolist() == names
     write_csv(frame, buffer := io.BytesIO())
     assert buffer.getvalue() == path.read_bytes()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "name", ["Forêt", "São João", "Gewässer", "Åker", "Peña", "Città", "É", "km² – €", "Côte d’Or"]
+)
+def test_short_western_tables_keep_their_letters(saved, name, encoding):
+    assert read_zone_names(saved(f"code;name\r\n1;{name}\r\n".encode(encoding)), [1]) == {1: name}
+
+
+@pytest.mark.parametrize("name", ["林", "Лес", "Bến Cát", "Łąka", "غابة", "~{ab~}", "+AGE-", "<meta charset=koi8-r>é"])
+def test_valid_utf8_is_read_as_utf8(saved, name):
+    assert read_zone_names(saved(f"code,name\n1,{name}\n"), [1]) == {1: name}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "lucode,LULC_name,C_above,C_soil\n1,a,0,20.5\n2,b,140,80\n7,c,5,60\n9,unused,1,1",
+        "Carbon in t/ha\n\nClass;C_above;C_soil;Total\nforêt;140;80;220\nTOWN;0;20,5;20,5\n7;5;60;65",
+    ],
+)
+def test_carbon_densities_go_by_code_or_name(saved, content):
+    expected = {"C_above": {1: 0, 2: 140, 7: 5}, "C_soil": {1: 20.5, 2: 80, 7: 60}}
+    assert read_carbon(saved(content), LEGEND).to_dict() == expected
+
+
+def test_classes_without_a_carbon_density_are_named(saved):
+    with pytest.raises(InputError, match=r"has no row for Forêt \(2\), Class 7 \(7\)"):
+        read_carbon(saved("code,carbon\n1,3"), LEGEND)

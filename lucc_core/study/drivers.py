@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from ..cache import digest
+from .filling import Filled, Footprint
 from .layers import Layer
 
 
@@ -23,6 +24,8 @@ class Driver:
         More layers by year, for each climate pathway that has its own.
     warming
         Whether it is a temperature, to which the pathway's warming is added.
+    fill
+        The value of its holes, if they are not to be filled from their neighbours.
     """
 
     layer: Layer
@@ -30,6 +33,7 @@ class Driver:
     dated: Mapping[int, Layer] = field(default_factory=dict)
     futures: Mapping[str, Mapping[int, Layer]] = field(default_factory=dict)
     warming: bool = False
+    fill: float | None = None
 
     def at(self, year: int, pathway: str | None = None) -> Layer:
         """The supplied layers at `year`: linear between dates, categories by the last date, and level beyond."""
@@ -50,6 +54,21 @@ class Driver:
         known = {date: layer for date, layer in self.dated.items() if date <= year}
         latest = known[max(known)] if known else self.dated[min(self.dated)]
         return replace(self, layer=latest, dated={**known, year: latest}, futures={})
+
+    def filled_within(self, footprint: Footprint) -> "Driver":
+        """The driver with its holes inside `footprint` filled. A hole in categories is a category of its own."""
+        if self.categorical and self.fill is None:
+            return self
+
+        @cache  # one layer at two dates stays one layer
+        def filled(layer: Layer) -> Layer:
+            return Filled(layer.unfilled if isinstance(layer, Filled) else layer, footprint, self.fill)
+
+        def series(layers: Mapping[int, Layer]) -> dict[int, Layer]:
+            return {year: filled(layer) for year, layer in layers.items()}
+
+        futures = {pathway: series(layers) for pathway, layers in self.futures.items()}
+        return replace(self, layer=filled(self.layer), dated=series(self.dated), futures=futures)
 
     @property
     def digest(self) -> str:

@@ -1,14 +1,18 @@
 """The raster grid that all layers of a study share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import rioxarray  # noqa: F401  (registers the .rio accessor)
 import xarray as xr
 from affine import Affine
+from pyproj import Transformer
+from pyproj.exceptions import ProjError
 from rasterio.crs import CRS
 
+from ..errors import InputError
 from ..parallel import strips
 from .areas import CellAreas, measure_cells
 
@@ -39,16 +43,55 @@ class Grid:
         """Bands of rows to read at a time: tall enough not to decode a file's tiles many times over."""
         return strips(self.height, self.width, cells=max(1 << 20, 256 * self.width))
 
+    @property
+    def rotated(self) -> bool:
+        return bool(self.transform.b or self.transform.d)
+
+    @property
+    def looks_like_degrees(self) -> bool:
+        return abs(self.transform.a) < 1 and max(map(abs, self.bounds)) <= 360
+
+    @property
+    def north_up(self) -> "Grid":
+        """The same cells with the top row in the north, which NetCDF often has in the south."""
+        flip = Affine(1, 0, 0, 0, -1, self.height)
+        return replace(self, transform=self.transform @ flip) if self.transform.e > 0 else self
+
+    def with_crs(self, crs: Any) -> "Grid":
+        try:
+            return replace(self, crs=CRS.from_user_input(crs) if crs else None)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"crs = {crs!r} is not a known CRS. Write it like 'EPSG:32649'.") from error
+
+    def window(self, rows: slice, columns: slice) -> tuple[slice, slice]:
+        """The slices with both their ends stated."""
+        return slice(*rows.indices(self.height)[:2]), slice(*columns.indices(self.width)[:2])
+
     def rows(self, rows: slice) -> "Grid":
         """The grid of a band of rows."""
         return Grid(rows.stop - rows.start, self.width, self.transform @ Affine.translation(0, rows.start), self.crs)
 
     def matches(self, other: "Grid") -> bool:
         """Whether both have the same cells, to a hundredth of one. A missing CRS matches any."""
-        if self.shape != other.shape or (self.crs and other.crs and self.crs != other.crs):
-            return False
-        corners = np.array([[0, self.width, 0], [0, 0, self.height]])
-        return bool(np.allclose((~self.transform @ other.transform) @ tuple(corners), corners, rtol=0, atol=0.01))
+        return self.shape == other.shape and self.offset_in(other) == (0, 0)
+
+    def offset_in(self, other: "Grid") -> tuple[int, int] | None:
+        """The row and column of `other` at which this grid starts, if their cells coincide.
+
+        Coordinates decide, not names: one CRS often goes by several.
+        """
+        corners = np.array([[0, self.width, 0, self.width], [0, 0, self.height, self.height]])
+        places = self.transform @ tuple(corners)
+        if self.crs and other.crs and self.crs != other.crs:
+            try:
+                places = Transformer.from_crs(self.crs, other.crs, always_xy=True).transform(*places)
+            except ProjError:
+                return None
+        if not np.isfinite(places).all():
+            return None
+        shift = np.array(~other.transform @ places) - corners
+        column, row = whole = np.rint(shift[:, 0])
+        return (int(row), int(column)) if np.abs(shift - whole[:, None]).max() <= 0.01 else None
 
     def georeference(self, dataset: xr.Dataset) -> xr.Dataset:
         """Give the `y` and `x` dimensions their coordinates, transform and CRS."""

@@ -1,5 +1,6 @@
 """Land classes: the codes in users' files, their names, roles and colours, and the indices that the engine uses."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -112,6 +113,25 @@ class Legend:
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.classes).set_index("code")
+
+
+def hex_color(given: object) -> str:
+    """A colour as people write it: hex with or without "#", a CSS name, or red, green and blue from 0 to 255.
+
+    >>> hex_color("C0392B"), hex_color("#f00"), hex_color("navy"), hex_color("0, 128, 255")
+    ('#c0392b', '#ff0000', '#000080', '#0080ff')
+    """
+    text = str(given).strip().lower()
+    if re.fullmatch("#?[0-9a-f]{6}", text):
+        return "#" + text[-6:]
+    from PIL.ImageColor import getrgb
+
+    if channels := re.fullmatch(r"[\[(]?(\d+)[ ,;]+(\d+)[ ,;]+(\d+)([ ,;]+\d+)?[\])]?", text):
+        text = "rgb({}, {}, {})".format(*channels.groups())
+    try:
+        return "#" + bytes(getrgb(text)[:3]).hex()
+    except ValueError as error:
+        raise InputError(f"{given!r} is no colour. Write it like '#c0392b'.") from error
 
 
 def _folded(name: str) -> str:

@@ -11,6 +11,8 @@ import xarray as xr
 from ..errors import InputError
 from .categories import read_indices
 from .drivers import Driver
+from .filling import Footprint
+from .findings import Finding
 from .grid import Grid
 from .history import History, count_history
 from .layers import Layer
@@ -45,6 +47,10 @@ class Study:
         The name of the demand model's coefficients, if they are not to be fitted to the maps.
     statistics
         Population, GDP and yields by year, which set the demand model's base rates.
+    carbon_t_per_ha
+        Carbon densities, with a row for each class code and a column for each pool.
+    findings
+        The notes, each with its level and the entry that it concerns.
     """
 
     name: str
@@ -59,6 +65,8 @@ class Study:
     credit: str = ""
     demand_preset: str | None = None
     statistics: pd.DataFrame | None = None
+    carbon_t_per_ha: pd.DataFrame | None = None
+    findings: tuple[Finding, ...] = ()
 
     @property
     def years(self) -> list[int]:
@@ -95,7 +103,9 @@ class Study:
         if year not in earlier or len(earlier) < 2:
             choices = ", ".join(map(str, self.years[1:]))
             raise InputError(f"A study cannot end in {year}: it needs a map then, and one before. Choose {choices}.")
-        return replace(self, landcover=earlier, drivers={name: old.until(year) for name, old in self.drivers.items()})
+        footprint = Footprint(earlier[year])
+        drivers = {name: driver.until(year).filled_within(footprint) for name, driver in self.drivers.items()}
+        return replace(self, landcover=earlier, drivers=drivers)
 
     def as_landcover(self, years: list[int], cover: Callable[[int, slice], np.ndarray]) -> xr.DataArray:
         """Maps given by `cover(year, rows)` as a lazy (year, y, x) array in the user's codes, with the CRS."""
@@ -136,3 +146,8 @@ class Study:
             *self.notes,
         ]
         return "\n  ".join(filter(None, lines))
+
+    def _repr_html_(self) -> str:
+        from ..checking import check_study
+
+        return check_study(self)._repr_html_()

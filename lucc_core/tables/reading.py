@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from ..errors import InputError
 from .cells import Cell, clean_cell, heading_key, is_number, to_text
@@ -54,9 +53,13 @@ def read_table(source: Path | str | pd.DataFrame, *, heading: str | None = None)
         )
     if data.startswith(b"PK\x03\x04"):
         return _under_header(path.name, _excel_rows(path.name, data, heading), heading)
-    if path.suffix.lower() == ".xls" or (text := from_bytes(data).best()) is None:
-        raise InputError(f"{path.name} is neither text nor an .xlsx workbook. Save it as CSV or .xlsx.")
-    rows, separator = _csv_rows(path.name, str(text))
+    if path.suffix.lower() == ".xls":
+        raise InputError(f"{path.name} is an old Excel workbook. Save it as CSV or .xlsx.")
+    from bs4 import UnicodeDammit  # slow to import
+
+    # Statistical detectors misread short Western tables, so the order is fixed: byte-order mark, UTF-8, Windows.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    rows, separator = _csv_rows(path.name, text or "")
     return replace(_under_header(path.name, rows, heading), comma_separated=separator == ",")
 
 

@@ -50,9 +50,13 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [to_text(row[column]) for row in self.rows]
 
-    def _has_numbers(self, column: int) -> bool:
+    def has_numbers(self, column: int) -> bool:
         """False for a column of remarks, or an empty one."""
         return any(is_number(row[column]) for row in self.rows)
+
+    def is_sum(self, column: int) -> bool:
+        """True too for the row numbers that pandas and R write."""
+        return bool(_NO_CLASS.fullmatch(self.headings[column]))
 
     def refuse(self, wrong: np.ndarray, columns: Sequence[int], reason: str) -> None:
         """Name the first cell that is `wrong`, a mask of the rows and `columns`, if there is one."""
@@ -102,12 +106,16 @@ class Table:
             )
         return point
 
-    def keys(self, column: int, kind: str) -> np.ndarray:
-        """The whole numbers in `column`, each of which may occur once."""
+    def whole_numbers(self, column: int, kind: str) -> np.ndarray:
         values = self.numbers([column], plausible=lambda values: bool((values % 1 == 0).all()))[:, 0]
         self.refuse((values % 1 != 0) | (np.abs(values) > 2**53), [column], f"A {kind} must be a whole number.")
-        self.refuse(pd.Index(values).duplicated(), [column], f"An earlier row has the same {kind}. Keep one.")
         return values.astype(np.int64)
+
+    def keys(self, column: int, kind: str) -> np.ndarray:
+        """The whole numbers in `column`, each of which may occur once."""
+        values = self.whole_numbers(column, kind)
+        self.refuse(pd.Index(values).duplicated(), [column], f"An earlier row has the same {kind}. Keep one.")
+        return values
 
     def years(self) -> np.ndarray:
         column = self.column("year")
@@ -122,7 +130,7 @@ class Table:
             column
             for column, heading in enumerate(self.headings)
             if column != apart_from
-            and (folded(heading) in known or (self._has_numbers(column) and not _NO_CLASS.fullmatch(heading)))
+            and (folded(heading) in known or (self.has_numbers(column) and not self.is_sum(column)))
         ]
         return columns, self.classes([self.headings[column] for column in columns], legend, kind="column")
 
