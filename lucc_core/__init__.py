@@ -3,6 +3,7 @@
 from .analysis_export import write_analysis
 from .assessment import assess, validate
 from .changes import amplitude_map, change_amplitude, change_density, class_changes
+from .checking import check_study
 from .demand.base import Demand, Request
 from .demand.markov import Markov
 from .demand.pances import Pances
@@ -10,6 +11,7 @@ from .demand.stock_flow import StockFlowModel
 from .demand.system_dynamics import SystemDynamics
 from .demand.table import TotalsTable
 from .demand.zonal import ZonalDemand
+from .drafting import draft_study
 from .errors import InfeasibleDemand, InputError
 from .export import write_run
 from .methods.fitting import METHODS, fit
@@ -19,7 +21,7 @@ from .plan import Plan, plan_run
 from .potential.settings import Settings
 from .run import Run, Step
 from .scenario import Scenario
-from .study.opening import open_study
+from .study.opening import make_study, open_study
 from .study.study import Study
 
 __all__ = [
@@ -49,7 +51,10 @@ __all__ = [
     "change_amplitude",
     "change_density",
     "class_changes",
+    "check_study",
+    "draft_study",
     "fit",
+    "make_study",
     "open_study",
     "plan_run",
     "validate",

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from .commands import run, serve
+from .commands import check, init, run, serve
 
-COMMANDS = (serve, run)
+COMMANDS = (serve, init, check, run)
 _INTERRUPTED = 130
 
 
@@ -25,10 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from lucc_core import InputError
 
         try:
-            options.execute(options)
+            return options.execute(options) or 0
         except (InputError, OSError) as error:
             print(f"lucc: {error}", file=sys.stderr)
             return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
-    return 0

@@ -1,9 +1,9 @@
-"""One module for each subcommand, with `add_arguments(parser)` and `execute(options)`."""
+"""One module for each subcommand, with `add_arguments(parser)` and `execute(options)`, which may return a status."""
 
 import sys
 from collections.abc import Iterable
 
-STUDY_HELP = "a study.toml, or a built-in study: zhejiang, zhejiang-30m"
+STUDY_HELP = "a study.toml; the demo, zhejiang or zhejiang-30m; or an example to download: ben-cat, bungo, wuhan"
 
 
 def tell(sentences: Iterable[str]) -> None:
