@@ -1,7 +1,7 @@
 """Land-use change simulation: study, demand, potential, allocation and run."""
 
 from .analysis_export import write_analysis
-from .assessment import assess, validate
+from .assessment import assess, compare, validate
 from .changes import amplitude_map, change_amplitude, change_density, class_changes
 from .checking import check_study
 from .demand.base import Demand, Request
@@ -50,8 +50,9 @@ __all__ = [
     "assess",
     "change_amplitude",
     "change_density",
-    "class_changes",
     "check_study",
+    "class_changes",
+    "compare",
     "draft_study",
     "fit",
     "make_study",

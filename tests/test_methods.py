@@ -116,7 +116,7 @@ def test_shifts_and_warming_move_the_change(tmp_path, method):
     model = quick_fit(study := lucc.open_study(path), method)
     demand = totals(study, 2060, Urban=8, Forest=-8)
     scenarios = [{"rcp": "rcp26"}, {"rcp": "rcp85"}, {"rcp": "rcp26", "shift": {"elevation": -3}}]
-    cool, warm, sunk = (model.run(lucc.Scenario(**levers), demand=demand, step=40).cover(2060) for levers in scenarios)
+    cool, warm, sunk = (model.run(lucc.Scenario(**levers), demand=demand, step=20).cover(2060) for levers in scenarios)
     assert (cool != warm).any()
     assert (cool != sunk).any()
 

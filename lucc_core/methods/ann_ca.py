@@ -129,7 +129,7 @@ class AnnCaModel(PublishedModel):
         rules, grid, demand = plan.constraints, self.study.grid, plan.demand
 
         def advance(move: Move) -> np.ndarray:
-            drivers, after = self.drivers(plan.scenario, move.year), move.before.copy()
+            drivers, after = self.drivers(plan.scenario, move.from_year), move.before.copy()
             # At the past pace, all transitions draw on one quota.
             pace = demand.changing_share(move.year - move.from_year) if isinstance(demand, PastPace) else None
             quotas = move.flows.copy() if pace is None else np.array([[round(pace * move.sizes.sum())]])

@@ -149,7 +149,7 @@ class LcmModel(PublishedModel):
             flows = fit_flows(
                 move.flows.sum(axis=1), rules.allowed, move.flows.sum(axis=0), rates * move.sizes[:, None]
             )
-            score = self.log_odds(cover, self.drivers(plan.scenario, move.year))
+            score = self.log_odds(cover, self.drivers(plan.scenario, move.from_year))
             wanted = flows.reshape(-1, classes, classes).any(axis=0)
             lacks_potential = (wanted & ~self.selected & ~np.eye(classes, dtype=bool)).any(axis=1)
 
