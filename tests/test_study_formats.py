@@ -90,7 +90,7 @@ def test_one_crs_under_two_names_or_none_is_not_resampled(tmp_path):
     write_raster(tmp_path / "none.tif", values, crs=None, transform=Affine.translation(0, 0.8) @ HECTARE_CELLS)
     study = make_study(tmp_path, MAPS, extra='a = "esri.tif"\nb = "proj.tif"\nc = "none.tif"')
     assert all(np.array_equal(study.dataset[name], values) for name in "abc")
-    assert study.notes == ("none.tif has no CRS, and takes that of the land cover.",)
+    assert study.notes == ("These have no CRS, and take the study's: none.tif.",)
 
 
 def test_a_date_with_another_extent_or_finer_cells_is_aligned(tmp_path):
@@ -240,3 +240,9 @@ def test_names_and_colours_from_a_table(tmp_path):
     assert "legend.csv, row 4: '#12' is no colour" in study.notes[0]
     with pytest.raises(lucc.InputError, match="has no name for these codes of the land cover: 4"):
         make_study(tmp_path, MAPS, top='legend = "legend.csv"')
+
+
+def test_a_crs_that_cannot_be_converted_is_named(tmp_path):
+    write_raster(tmp_path / "~site.tif", np.ones((2, 3)), crs='LOCAL_CS["site",UNIT["metre",1]]')
+    with pytest.raises(lucc.InputError, match=r"The CRS of .*~site\.tif cannot be converted"):
+        make_study(tmp_path, MAPS, extra='dem = "~site.tif"')

@@ -8,7 +8,7 @@ from openpyxl import Workbook
 
 from lucc_core import InputError
 from lucc_core.study.legend import Legend
-from lucc_core.study.lookups import read_carbon, read_costs, read_statistics, read_zone_names
+from lucc_core.study.lookups import read_carbon, read_classes, read_costs, read_statistics, read_zone_names
 from lucc_core.tables import read_table, write_csv
 
 CLEAN = "year,gdp\n2000,1234.5\n2010,20000\n"
@@ -47,6 +47,7 @@ SAVED_AS = {
     "thousands": 'year, gdp\n2000, "1,234.5"\n2010.0, "20,000"\n',
     "report": "Accounts, by year\nExported,today\n\n,YEAR,GDP (yuan),\n,,million,\n,2010,2e4,\n,,,\n,2000,1234.5\n"
     ",Total,21234.5\nSource: made up\n",
+    "units": "year,gdp\n-,million\n2000,1234.5\n2010,20000",
     "workbook": workbook(notes=[["Read me"]], data=[["Title"], [], ["Year", "GDP"], [2000, 1234.5], [2010, "20000"]]),
 }
 
@@ -160,3 +161,8 @@ def test_carbon_densities_go_by_code_or_name(saved, content):
 def test_classes_without_a_carbon_density_are_named(saved):
     with pytest.raises(InputError, match=r"has no row for Forêt \(2\), Class 7 \(7\)"):
         read_carbon(saved("code,carbon\n1,3"), LEGEND)
+
+
+def test_colours_are_not_taken_for_missing_names(saved):
+    with pytest.raises(InputError, match="needs a column headed 'name'"):
+        read_classes(saved("code,color\n1,#ff0000"), [1])

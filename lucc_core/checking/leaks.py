@@ -37,7 +37,7 @@ def strongest_leak(study: Study, survey: Survey, values: np.ndarray) -> Leak:
             for cells, cover in ((valid, before), (valid & (before != after), after))
         )
         candidates = had.sum(axis=2, keepdims=True) - had
-        for index in np.flatnonzero(gains.sum(axis=1).min(axis=0) >= _FEWEST_GAINS):
+        for index in np.flatnonzero(gains.sum(axis=1).min(axis=0) >= _FEWEST_GAINS).tolist():
             gained, could = gains[..., index], candidates[..., index]
             if gained.sum() > 0.4 * could.sum():  # so common that marking every cell would score well
                 continue

@@ -36,7 +36,7 @@ def background_codes(study: Study, survey: Survey) -> dict[int, int]:
     for year, cover in survey.covers.items():
         edge = np.concatenate([cover[0], cover[-1], cover[:, 0], cover[:, -1]])
         shares = np.bincount(edge, minlength=OUTSIDE + 1) / edge.size
-        for index in np.flatnonzero(shares[:OUTSIDE] >= 0.3):
+        for index in np.flatnonzero(shares[:OUTSIDE] >= 0.3).tolist():
             land, here = study.legend[index], cover == index
             others = [other[here] for date, other in survey.covers.items() if date != year]
             # Real land changes a little. A background is the same at every date, or is outside at the others.
@@ -55,7 +55,7 @@ def _reclassified(study: Study) -> Iterator[Finding]:
         before, after, material = moved.sum(axis=1), moved.sum(axis=0), _MATERIAL_SHARE * moved.sum()
         _, partner = linear_sum_assignment(moved, maximize=True)
         signs = []
-        for index in np.flatnonzero(np.maximum(before, after) > material):
+        for index in np.flatnonzero(np.maximum(before, after) > material).tolist():
             name, heir, parent = legend[index].name, moved[index].argmax(), moved[:, index].argmax()
             stayed = moved[index, index]
             if partner[index] != index and moved[index, partner[index]] > max(0.6 * before[index], material):
@@ -130,7 +130,7 @@ def _rare_classes(study: Study) -> Iterator[Finding]:
 def _never_grew(study: Study) -> Iterator[Finding]:
     moved = np.sum([study.history.changes[interval].cells for interval in study.history.intervals], axis=0)
     static = (moved.sum(axis=0) == moved.diagonal()) & (study.history.start.cells > 0)
-    if names := [study.legend[index].name for index in np.flatnonzero(static)]:
+    if names := [study.legend[index].name for index in np.flatnonzero(static).tolist()]:
         yield Finding(
             "note",
             "classes",

@@ -63,7 +63,7 @@ class Report:
             "Drivers": study.drivers,
             "Zones": [f"{name} ({len(zones.names)})" for name, zones in study.zones.items()],
             "Restrictions": [area.name for area in study.rules.restrictions],
-            "Carbon pools": [] if study.carbon_t_per_ha is None else list(study.carbon_t_per_ha),
+            "Carbon pools": [] if study.carbon_t_per_ha is None else list(map(str, study.carbon_t_per_ha)),
         }
         lines = [
             study.notice,

@@ -20,7 +20,7 @@ def landcover_by_year(rasters: Sequence[Found]) -> dict[int, Found]:
             kin = [found for found in dated if _related(first, found)]
             # Where a year has several, the last here wins: the one most like `first`.
             kin.sort(key=lambda found: (_naming(found), _pattern(found) == _pattern(first), found is first))
-            families.append({year_of(found): found for found in kin})
+            families.append({year: found for found in kin if (year := year_of(found))})
         if families := [family for family in families if len(family) > 1]:
             return dict(sorted(max(families, key=_merit).items()))
     return {}

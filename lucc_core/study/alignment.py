@@ -58,6 +58,16 @@ def read_padded(layer: Layer, rows: slice, columns: slice, *, margin: int = 0) -
     return values if (wanted == inside).all() else np.pad(values, np.abs(wanted - inside), constant_values=np.nan)
 
 
+def bounds_in(grid: Grid, own_crs: object, crs: object, *, source: str) -> tuple[float, float, float, float]:
+    """The bounds of the study's `grid` in the `crs` of another layer."""
+    try:
+        return transform_bounds(own_crs, crs, *grid.bounds)
+    except (RasterioError, CPLE_BaseError) as error:
+        raise InputError(
+            f"The CRS of {source} cannot be converted to that of the land cover. Assign it the right one."
+        ) from error
+
+
 def _no_overlap(layer: Layer) -> InputError:
     return InputError(f"{layer.source} does not overlap the land cover. Check its CRS and its extent.")
 
@@ -70,12 +80,7 @@ class Resampled(Layer):
         # A side without a CRS is taken to share the other's. If both lack one, any will do.
         self._from_crs = layer.grid.crs or grid.crs or "EPSG:3857"
         self._to_crs = grid.crs or self._from_crs
-        try:
-            left, bottom, right, top = transform_bounds(self._to_crs, self._from_crs, *grid.bounds)
-        except (RasterioError, CPLE_BaseError) as error:
-            raise InputError(
-                f"The CRS of {layer.source} cannot be converted to that of the land cover. Assign it the right one."
-            ) from error
+        left, bottom, right, top = bounds_in(grid, self._to_crs, self._from_crs, source=layer.source)
         if _counts_to_360(layer, west=left):
             self._layer = _from_180_west(layer)
         if self._window(grid) is None:

@@ -34,7 +34,7 @@ def array_layer(given: Any, *, source: str, band: int, nodata: Sequence[float]) 
         raise InputError(f"{source} holds no numbers, but {given.size} of {given.dtype}. Give a map of numbers.")
     if np.ma.isMaskedArray(given):
         given = np.ma.filled(given.astype(np.result_type(given.dtype, np.float32)), np.nan)
-    grid = Grid(*given.shape, transform, None).with_crs(crs)
+    grid = Grid(given.shape[0], given.shape[1], transform, None).with_crs(crs)
     return ArrayLayer(np.asarray(given), grid, source=source, nodata=nodata)
 
 

@@ -58,6 +58,8 @@ class Builder:
         costs, carbon = self._tables(whole)
         restrictions = self._restrictions(whole, zones)
         forbidden = self._forbidden(whole) if whole else None
+        if bare := self.sources.without_crs:
+            self.findings.add("note", "crs", f"These have no CRS, and take the study's: {listed(bare)}.")
         if whole and forbidden is not None and len(landcover) > 1:
             footprint = Footprint(landcover[max(landcover)])
             study = Study(

@@ -25,6 +25,7 @@ STATISTICS = {
 CODE_HEADINGS = ("code", "value", "lucode", "class code", "gridcode", "id")
 NAME_HEADINGS = ("name", "class name", "lulc name", "label", "description")
 _NEW_HEADINGS = ("to", "new", "new code", "new value", "new class")
+_COLOR_HEADING = "colou?r|^hex|^rgb"
 _CHANNELS = ("red", "r"), ("green", "g"), ("blue", "b")
 
 
@@ -69,6 +70,8 @@ def read_classes(source: TableSource, codes: Collection[int]) -> ClassTable:
     """The name, and any colour and role, of those of `codes` that the table has. A bad colour is only warned of."""
     table = _table_of_codes(source, "code", "name")
     code_column, name_column = _two_columns(table, CODE_HEADINGS, NAME_HEADINGS)
+    if re.search(f"{_COLOR_HEADING}|^role$", table.headings[name_column].lower()):
+        raise InputError(f"{table.source} needs a column headed 'name'. It has: {', '.join(table.headings)}.")
     table = table.only(np.isin(table.keys(code_column, "code"), list(codes)))
     roles = colors = [""] * len(table.rows)
     if (column := table.find("role")) is not None:
@@ -76,7 +79,7 @@ def read_classes(source: TableSource, codes: Collection[int]) -> ClassTable:
         known = get_args(Role)
         table.refuse(~np.isin(roles, ["", *known]), [column], f"Enter one of: {', '.join(known)}.")
     channels = [column for names in _CHANNELS if (column := table.find(*names)) is not None]
-    if headed := [column for column, text in enumerate(table.headings) if re.search("colou?r|^hex|^rgb", text.lower())]:
+    if headed := [column for column, text in enumerate(table.headings) if re.search(_COLOR_HEADING, text.lower())]:
         colors = table.texts(headed[0])
     elif len(channels) == len(_CHANNELS):
         colors = [" ".join(rgb).strip() for rgb in zip(*map(table.texts, channels), strict=True)]

@@ -53,9 +53,9 @@ def chosen_codes(zones: Zones, values: Sequence[float | str], *, consequence: st
 def grid_around(zones: Zones, codes: Sequence[int], grid: Grid) -> Grid:
     """The smallest part of `grid` that holds these zones."""
 
-    def reach(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+    def reach(rows: slice) -> list[np.ndarray]:
         inside = np.isin(zones.layer.read(rows), codes)
-        return inside.any(axis=1), inside.any(axis=0)
+        return [np.asarray(inside.any(axis=axis)) for axis in (1, 0)]
 
     def measure() -> dict[str, np.ndarray]:
         in_rows, in_columns = zip(*in_threads(reach, grid.strips), strict=True)

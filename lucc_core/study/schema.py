@@ -1,5 +1,6 @@
 """What a `study.toml` may say."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -21,7 +22,8 @@ MAX_FILE_BYTES = 2_000_000
 def _source(given: Any) -> Any:
     if isinstance(given, str | PathLike):
         # A study written on Windows opens anywhere.
-        return Path(given.strip().replace("\\", "/") if isinstance(given, str) else given).expanduser()
+        path = Path(given.strip().replace("\\", "/") if isinstance(given, str) else given)
+        return path.expanduser() if path.parts[:1] == ("~",) else path
     if not hasattr(given, "shape"):
         raise ValueError(f"Give the path of a file, in quotes, not {given!r:.40}.")
     return given
@@ -156,11 +158,18 @@ def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB, so it is no TOML file of settings.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        if not (text := path.read_text(encoding="utf-8-sig")).strip():
+            raise InputError(f"{path} is empty. Save it again with its settings.")
+        return tomllib.loads(text)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not valid TOML, which must be UTF-8. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        # The line is shown with its escapes, since the culprit may be invisible.
+        lines, number = text.split("\n"), re.search(r"at line (\d+)", str(error))
+        line = f" in {lines[int(number[1]) - 1]!r:.200}" if number else ""
         raise InputError(
-            f"{path} is not valid TOML: {error}. Save it as UTF-8, put all text in straight quotes, "
-            "and write paths with '/'."
+            f"{path} is not valid TOML: {error}{line}. "
+            "Use plain spaces, put all text in straight quotes, and write paths with '/'."
         ) from error
 
 

@@ -37,6 +37,7 @@ class Sources:
 
     def __init__(self, folder: Path, findings: Findings) -> None:
         self.folder, self.findings = folder, findings
+        self.without_crs: dict[str, None] = {}
 
     def locate(self, source: Any) -> Any:
         return self.folder / source if isinstance(source, Path) else source
@@ -84,7 +85,7 @@ class Sources:
                 )
             return Relocated(layer, like)
         if layer.grid.crs is None and like.crs:
-            self.findings.add("note", key, f"{self.label(key, entry)} has no CRS, and takes that of the land cover.")
+            self.without_crs[self.label(key, entry)] = None
             return Relocated(layer, replace(layer.grid, crs=like.crs))
         return layer
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from rasterio.features import rasterize
-from rasterio.warp import transform_bounds
 
 from ..cache import cached_arrays, digest, file_digest
 from ..errors import InputError, suggest
+from .alignment import bounds_in
 from .findings import listed
 from .grid import Grid
 from .rasters import Layer, require_file
@@ -84,7 +84,7 @@ class Features:
         own_crs = frame.crs or self.grid.crs
         metres = _METRES_PER_DEGREE if own_crs and own_crs.is_geographic else 1
         projects = bool(frame.crs and self.grid.crs)
-        bounds = transform_bounds(self.grid.crs, frame.crs, *self.grid.bounds) if projects else self.grid.bounds
+        bounds = bounds_in(self.grid, self.grid.crs, frame.crs, source=self.source) if projects else self.grid.bounds
         shapes = frame.geometry.to_numpy()
         if bounds[0] < bounds[2]:  # otherwise the study lies across the 180th meridian
             near = shapely.box(*np.add(bounds, np.array([-1, -1, 1, 1]) * _REACH_METRES / metres))
@@ -147,7 +147,8 @@ class Rasterised(Layer):
         column = self._features.column(self._field)
         if pd.api.types.is_numeric_dtype(column):
             return column.to_numpy(float, na_value=np.nan), []
-        positions, labels = pd.factorize(column.astype("string").str.strip().replace("", pd.NA), sort=True)
+        texts = column.astype("string").str.strip()
+        positions, labels = pd.factorize(texts.mask(texts.fillna("") == ""), sort=True)
         return np.where(positions < 0, np.nan, positions + 1), list(labels)
 
     @property

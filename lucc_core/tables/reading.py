@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ MAX_BYTES = 10_000_000
 MAX_UNPACKED_BYTES = 50_000_000
 MAX_CELLS = 500_000
 _SEPARATORS = "\t;|,"  # on a tie the first wins, since a comma may be a decimal mark
+_NO_LABEL = re.compile(r"[-–—]?|\(.*\)|\[.*\]")
 Rows = list[tuple[int, list[Cell]]]
 """The rows that are not empty, each with its number in the file."""
 
@@ -129,7 +131,7 @@ def _under_header(name: str, rows: Rows, heading: str | None) -> Table:
     headings, body = [to_text(cell) for cell in rows[top][1]], rows[top + 1 :]
     while body and _is_footer(body[-1][1]):
         body.pop()
-    if body and body[0][1][0] == "" and not any(map(is_number, body[0][1])):
+    if body and _NO_LABEL.fullmatch(to_text(body[0][1][0])) and not any(map(is_number, body[0][1])):
         del body[0]  # a row of units
     if not body:
         raise InputError(f"{name} has no rows under its header, {', '.join(headings)}. Add some.")
