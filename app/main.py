@@ -1,7 +1,7 @@
-"""The dashboard for `panel serve app`, or `panel serve app --args STUDY`. Panel runs this file for each visitor."""
+"""The dashboard for `panel serve app`. Panel runs this file for each visitor, with `--args STUDY [METHOD]`."""
 
 import sys
 
-from lucc_app.page import TITLE, Page, shared_loader
+from lucc_app.page import TITLE, Page, loading
 
-Page(shared_loader(*sys.argv[1:2])).servable(title=TITLE)
+Page(loading(*sys.argv[1:3])).servable(title=TITLE)

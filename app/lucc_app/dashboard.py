@@ -1,5 +1,7 @@
-"""The dashboard: levers at the side, and the panels that follow them."""
+"""The dashboard: a live scenario, and the views that open beside it."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import panel as pn
@@ -8,13 +10,15 @@ import lucc_core as lucc
 from lucc_core.model import Model
 
 from .levers import Levers
+from .method import MethodChoice
 from .panels import AreaPanel, MapPanel, Messages, SankeyPanel, playing
 from .simulation import Simulation
-from .views.card import STYLESHEET
+from .views.card import STYLESHEET, column, row
+from .views.navigation import Navigation
 
 
 class Dashboard(pn.viewable.Viewer):
-    """Levers, map, Sankey and class areas of one live scenario, for a served page or a notebook cell.
+    """Levers, map, Sankey and class areas of one live scenario, and the other `VIEWS`, for a page or a notebook cell.
 
     Parameters
     ----------
@@ -29,9 +33,11 @@ class Dashboard(pn.viewable.Viewer):
     ----------
     levers, messages, map, sankey, areas, player
         The panels. Each can be shown on its own, and stays live.
+    navigation, choice
+        Set `navigation.opened` to the label of a view, and `choice.method` to the name of a method.
     """
 
-    def __init__(self, source: lucc.Study | Model, *, height: int | None = 720, **settings: Any) -> None:
+    def __init__(self, source: lucc.Study | Model, *, height: int | None = 780, **settings: Any) -> None:
         super().__init__()
         model = lucc.fit(source) if isinstance(source, lucc.Study) else source
         self._height = height
@@ -43,20 +49,31 @@ class Dashboard(pn.viewable.Viewer):
         self.levers = Levers(self.simulation)
         self.messages = Messages(self.simulation)
         self.player = playing(self.simulation)
+        self.choice = MethodChoice(self.simulation)
+        self.navigation = Navigation({label: partial(build, self) for label, build in VIEWS.items()})
+        self.body = column(self.choice.status, self.navigation.body, style="dashboard")
 
     @property
     def scenario(self) -> lucc.Scenario:
         """The live scenario: setting one of its levers runs it again."""
         return self.simulation.scenario
 
-    def __panel__(self) -> pn.Row:
-        stretched: dict[str, Any] = {"sizing_mode": "stretch_both", "stylesheets": [STYLESHEET]}
-        return pn.Row(
-            self.levers,
-            pn.Column(self.messages, self.map, self.player, css_classes=["stack", "wide"], **stretched),
-            pn.Column(self.sankey, self.areas, css_classes=["stack", "narrow"], **stretched),
-            css_classes=["dashboard"],
-            stylesheets=[STYLESHEET],
-            height=self._height,
-            sizing_mode="stretch_width" if self._height else "stretch_both",
-        )
+    def __panel__(self) -> pn.Column:
+        styled: dict[str, Any] = {"stylesheets": [STYLESHEET], "sizing_mode": "stretch_width"}
+        masthead = pn.Row(self.navigation.buttons, self.choice, css_classes=["masthead"], **styled)
+        sizing = {} if self._height else {"sizing_mode": "stretch_both"}
+        return pn.Column(masthead, self.body, height=self._height, **styled | sizing)
+
+
+def scenario_view(dashboard: Dashboard) -> pn.Row:
+    return row(
+        dashboard.levers,
+        column(dashboard.messages, dashboard.map, dashboard.player, style="stack wide"),
+        column(dashboard.sankey, dashboard.areas, style="stack narrow"),
+    )
+
+
+VIEWS: dict[str, Callable[[Dashboard], Any]] = {
+    "Scenario": scenario_view,
+}
+"""The tabs, in order. Each function is called when a visitor first opens its tab."""

@@ -1,95 +1,41 @@
 """The served page: progress while the study is read and the model fitted, and then the dashboard."""
 
-import asyncio
-import logging
-from functools import cache
-from threading import Thread
-
 import panel as pn
 
 import lucc_core as lucc
 from lucc_core.model import Model
-from lucc_core.progress import reporting_to
 
-from .background import Job
 from .dashboard import Dashboard
-from .views.card import STYLESHEET, Text, markup
+from .tasks import Task, shared_task
+from .views.card import STYLESHEET, Text, column, markup
+from .views.waiting import Waiting
 
 TITLE = "LUCC Studio"
-_POLL_SECONDS = 0.1
 
 
-class Loader:
-    """Opens and fits one study on a thread, for all sessions to share. It ends with a `model` or a `problem`."""
-
-    def __init__(self, study: lucc.Study | str) -> None:
-        self.progress = ("Opening the study", 0.0)
-        self.model: Model | None = None
-        self.problem = ""
-        Thread(target=self._load, args=[study], name="lucc-loader", daemon=True).start()
-
-    def _load(self, study: lucc.Study | str) -> None:
-        try:
-            with reporting_to(lambda task, fraction: setattr(self, "progress", (task, fraction))):
-                model = lucc.fit(lucc.open_study(study) if isinstance(study, str) else study)
-                model.prepare()
-            self.model = model
-        except lucc.InputError as error:
-            logging.getLogger(__name__).error("%s", error)
-            self.problem = str(error)
-        except Exception as error:
-            # Otherwise visitors would watch a progress bar for ever.
-            logging.getLogger(__name__).exception("The study could not be loaded")
-            self.problem = f"{error!r}. The terminal that runs the server has the details."
-
-
-@cache
-def shared_loader(study: str = "zhejiang") -> Loader:
-    """The process's one loader of `study`."""
-    return Loader(study)
+@shared_task("Opening the study", keep=1)
+def loading(study: lucc.Study | str = "zhejiang", method: str = "default") -> Model:
+    return lucc.fit(lucc.open_study(study) if isinstance(study, str) else study, method).prepare()
 
 
 class Page(pn.viewable.Viewer):
-    """One visitor's page, which fills the browser's window."""
+    """One visitor's page, which fills the browser's window. `model` is the task that `loading` returns."""
 
-    def __init__(self, loader: Loader) -> None:
+    def __init__(self, model: Task) -> None:
         super().__init__()
-        self._loader = loader
-        self._heading = Text(markup("<b>{}</b>", TITLE), css_classes=["masthead"])
-        self._status = Text(css_classes=["waiting"])
-        self._layout = pn.Column(
-            self._heading, self._status, sizing_mode="stretch_both", css_classes=["page"], stylesheets=[STYLESHEET]
+        self._heading = Text(markup("<b>{}</b>", TITLE), css_classes=["brand"], sizing_mode=None, align="center")
+        self._masthead = pn.Row(
+            self._heading, css_classes=["masthead"], sizing_mode="stretch_width", stylesheets=[STYLESHEET]
         )
-        if not self._update():
-            pn.state.onload(Job(self._wait).request)
+        hint = "The first start of a study takes longest. What is learned now is kept for the next."
+        self._body = Waiting(model, self._open, hint=hint, failure="This study cannot be run")
 
     def __panel__(self) -> pn.Column:
-        return self._layout
+        return column(self._masthead, self._body, style="page")
 
-    async def _wait(self) -> None:
-        while not self._update():
-            await asyncio.sleep(_POLL_SECONDS)
-
-    def _update(self) -> bool:
-        """Show how far loading has come, and return whether it has ended."""
-        model, problem = self._loader.model, self._loader.problem
-        if model:
-            try:
-                self._layout[1] = Dashboard(model, height=None)
-                self._heading.object = markup("<b>{}</b><h1>{}</h1>", TITLE, model.study.name)
-                if model.study.notice:
-                    self._heading.object += markup("<mark>{}</mark>", model.study.notice)
-                return True
-            except lucc.InputError as error:
-                problem = str(error)
-        if problem:
-            self._status.object = markup('<h2>This study cannot be run</h2><p role="alert">{}</p>', problem)
-            return True
-        task, fraction = self._loader.progress
-        self._status.object = markup(
-            '<h2>{}</h2><progress max="100" value="{}"></progress>'
-            "<p>The first start of a study takes longest. What is learned now is kept for the next.</p>",
-            task,
-            round(100 * fraction),
-        )
-        return False
+    def _open(self, model: Model) -> pn.Column:
+        dashboard, study = Dashboard(model, height=None), model.study
+        self._heading.object = markup("<b>{}</b><h1>{}</h1>", TITLE, study.name)
+        notice = Text(markup("<mark>{}</mark>", study.notice), sizing_mode=None, align="center", css_classes=["notice"])
+        self._masthead.extend([dashboard.navigation.buttons, *([notice] if study.notice else []), dashboard.choice])
+        return dashboard.body

@@ -9,6 +9,7 @@ import panel as pn
 import param
 
 from lucc_core import InputError, Scenario
+from lucc_core.conditions import idle_levers
 from lucc_core.demand.base import Demand
 from lucc_core.model import Model
 from lucc_core.run import Run
@@ -41,6 +42,7 @@ class Moment:
 class Simulation(param.Parameterized):
     """Re-runs `model` whenever `scenario` changes. Steps run on a thread, and a newer plan ends the older run."""
 
+    model = param.Parameter(doc="The fitted model. Setting another of the same study runs again.")
     plan = param.Parameter(doc="The class totals of the last scenario that could be planned.")
     run = param.Parameter(doc="The run of `plan`, as far as it has come.")
     reached = param.Integer(doc="The last year that `run` has simulated.")
@@ -57,20 +59,34 @@ class Simulation(param.Parameterized):
         step: int = 5,
         seed: int = 0,
     ) -> None:
-        super().__init__()
+        super().__init__(model=model)
         self._scenario = scenario or Scenario()
-        self.model, self.study, self.demand = model, model.study, demand or model.demand
+        self.study, self._demand = model.study, demand
         self._to, self._step, self._seed = to, step, seed
         self._stepping = Job(self._advance)
         self._begin()
         self.show(self.study.start_year)
         self.scenario.param.watch(self._follow_levers, list(self.scenario.settings))
+        self.param.watch(self._follow_levers, "model")
         pn.state.onload(self._stepping.request)
 
     @property
     def scenario(self) -> Scenario:
         """Change its levers to run again."""
         return self._scenario
+
+    @property
+    def demand(self) -> Demand:
+        """The demand that was given, or else the method's own."""
+        return self._demand or self.model.demand
+
+    @property
+    def idle_levers(self) -> dict[str, str]:
+        """The levers that change nothing with this study and method, each with the reason."""
+        idle = idle_levers(self.study, self.demand)
+        if self.model.method != "default":
+            idle["dispersal"] = "The published methods have no such lever."
+        return idle
 
     def show(self, year: int) -> None:
         """Show `year`, which the run must have reached."""

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 
+METHOD_NAMES = ("default", "bcs", "ann-ca", "lcm")
 STUDY_HELP = "a study.toml; the demo, zhejiang or zhejiang-30m; or an example to download: ben-cat, bungo, wuhan"
 
 

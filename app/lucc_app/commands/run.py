@@ -42,6 +42,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--preset", metavar="NAME", help="the scenario for PANCES inputs: BaU, NC, ND, PC or PD")
     add("--demand-unit", choices=["km2", "ha", "cells", "percent"], default="km2", help="default: %(default)s")
     add("--method", choices=["default", "bcs", "ann-ca", "lcm"], default="default", help="ours, or a published one")
+    add(
+        "--potentials",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="CLASS=FILE",
+        help="your own rasters of where a class gains, such as Urban=urban.tif, or Forest:Cropland=clearing.tif",
+    )
     add("--by", metavar="ZONES", help="fit a model for each zone of this zone map")
     add(
         "--train",
@@ -94,7 +102,7 @@ def execute(options: Namespace) -> None:
     moved = [lever for lever, value in scenario.levers.items() if value != lucc.Scenario().levers[lever]]
     tell(f"{lever} has no effect. {reason}" for lever, reason in idle.items() if lever in moved)
     with timed("fit"):
-        model = lucc.fit(study, options.method, by=options.by, settings=settings)
+        model = lucc.fit(study, options.method, by=options.by, settings=settings, potentials=_potentials(options))
     tell(model.notes)
     with timed("prepare"):
         model.prepare()
@@ -136,6 +144,17 @@ def _settings(options: Namespace) -> Any:
             [key.strip() for key in pair.split(":")] for pair in settings["transitions"].split(",")
         ]
     return method_named(options.method).checked(settings)
+
+
+def _potentials(options: Namespace) -> dict[Any, str] | None:
+    from lucc_core import InputError
+
+    potentials: dict[Any, str] = {}
+    for classes, path in _pairs(options.potentials, "--potentials", "CLASS=FILE, such as Urban=urban.tif"):
+        if (key := tuple(classes.split(":")) if ":" in classes else classes) in potentials:
+            raise InputError(f"There are two potentials for {classes}. Remove one.")
+        potentials[key] = path
+    return potentials or None
 
 
 def _pairs(given: list[str], option: str, form: str) -> Iterator[tuple[str, str]]:

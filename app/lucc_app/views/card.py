@@ -64,3 +64,13 @@ class Card(pn.viewable.Viewer):
 
 def plot_pane(plot: hv.core.Dimensioned) -> pn.pane.HoloViews:
     return pn.pane.HoloViews(plot, sizing_mode="stretch_both", margin=0, linked_axes=False, styles={"min-height": "0"})
+
+
+def column(*parts: Any, style: str = "stack") -> pn.Column:
+    """Parts one above another, filling their container. `style` names classes of `studio.css`."""
+    return pn.Column(*parts, sizing_mode="stretch_both", css_classes=style.split(), stylesheets=[STYLESHEET])
+
+
+def row(*parts: Any, style: str = "stack") -> pn.Row:
+    """As `column`, side by side."""
+    return pn.Row(*parts, sizing_mode="stretch_both", css_classes=style.split(), stylesheets=[STYLESHEET])

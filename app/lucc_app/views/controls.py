@@ -48,3 +48,16 @@ def choice(selector: param.Selector) -> pn.widgets.RadioButtonGroup:
     return pn.widgets.RadioButtonGroup.from_param(
         selector, margin=0, align="center", css_classes=["choice"], stylesheets=[STYLESHEET]
     )
+
+
+def dropdown(selector: param.Selector) -> pn.widgets.Select:
+    """A list for a parameter, on one line with its label."""
+    return pn.widgets.Select.from_param(
+        selector,
+        margin=0,
+        align="center",
+        width=None,
+        description=None,
+        css_classes=["inline"],
+        stylesheets=[STYLESHEET],
+    )

@@ -21,30 +21,32 @@ class Player(pn.viewable.Viewer):
 
     def __init__(self, *, years: list[int], reached: int) -> None:
         super().__init__(years=years, year=years[0], reached=reached)
-        styled = {"margin": 0, "align": "center", "stylesheets": [STYLESHEET]}
-        self._button = pn.widgets.Button(on_click=self._toggle, css_classes=["play"], **styled)
-        self._slider = Slider(self._scrub, label="Year", show_value=False, align="center", css_classes=["years"])
-        self._readout = Text(css_classes=["year"], sizing_mode=None, align="center")
         self._ticking = Job(self._tick)
-        self._refresh()
-        # Only a served page can follow the drag itself: a notebook echoes the moves that playing makes.
-        if pn.state.curdoc and pn.state.curdoc.session_context:
-            self._slider.param.watch(lambda event: self._scrub(event.new), "value")
 
     def __panel__(self) -> pn.Row:
-        controls = (self._button, self._slider, self._readout)
-        return pn.Row(*controls, css_classes=["card", "player"], stylesheets=[STYLESHEET], sizing_mode="stretch_width")
+        """New controls each time, so that several views of one page can show the same player."""
+        styled = {"margin": 0, "align": "center", "stylesheets": [STYLESHEET]}
+        button = pn.widgets.Button(on_click=self._toggle, css_classes=["play"], **styled)
+        slider = Slider(self._scrub, label="Year", show_value=False, align="center", css_classes=["years"])
+        readout = Text(css_classes=["year"], sizing_mode=None, align="center")
 
-    @param.depends("years", "year", "playing", watch=True)
-    def _refresh(self) -> None:
-        first, second, last = self.years[0], self.years[1], self.years[-1]
-        self._slider.param.update(start=first, end=last, step=second - first, value=self.year)
-        self._button.label = "Pause" if self.playing else "Play"
+        def refresh(*_events: param.parameterized.Event) -> None:
+            first, second, last = self.years[0], self.years[1], self.years[-1]
+            slider.param.update(start=first, end=last, step=second - first, value=self.year)
+            button.label = "Pause" if self.playing else "Play"
+            state = "Simulating…" if self.year > self.reached else f"of {first}–{last}"
+            readout.object = markup("<b>{}</b><small>{}</small>", self.year, state)
+
+        refresh()
+        self.param.watch(refresh, ["years", "year", "reached", "playing"])
+        # Only a served page can follow the drag itself: a notebook echoes the moves that playing makes.
+        if pn.state.curdoc and pn.state.curdoc.session_context:
+            slider.param.watch(lambda event: self._scrub(event.new), "value")
+        controls = (button, slider, readout)
+        return pn.Row(*controls, css_classes=["card", "player"], stylesheets=[STYLESHEET], sizing_mode="stretch_width")
 
     @param.depends("year", "reached", "playing", watch=True)
     def _follow(self) -> None:
-        state = "Simulating…" if self.year > self.reached else f"of {self.years[0]}–{self.years[-1]}"
-        self._readout.object = markup("<b>{}</b><small>{}</small>", self.year, state)
         if self.playing and self.year <= self.reached:
             self._ticking.request()
 
