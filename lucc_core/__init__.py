@@ -13,6 +13,8 @@ from .demand.table import TotalsTable
 from .demand.zonal import ZonalDemand
 from .drafting import draft_study
 from .errors import InfeasibleDemand, InputError
+from .explanation.cell import explain
+from .explanation.drivers import Explanation
 from .export import write_run
 from .methods.fitting import METHODS, fit
 from .methods.settings import AnnCaSettings, BcsSettings, LcmSettings
@@ -29,6 +31,7 @@ __all__ = [
     "AnnCaSettings",
     "BcsSettings",
     "Demand",
+    "Explanation",
     "InfeasibleDemand",
     "InputError",
     "LcmSettings",
@@ -54,6 +57,7 @@ __all__ = [
     "class_changes",
     "compare",
     "draft_study",
+    "explain",
     "fit",
     "make_study",
     "open_study",

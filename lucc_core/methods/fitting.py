@@ -14,7 +14,9 @@ from .ann_ca import AnnCaModel
 from .bcs import BcsModel
 from .default import NetworkModel
 from .lcm import LcmModel
+from .learner import LearnerModel
 from .settings import AnnCaSettings, BcsSettings, LcmSettings
+from .supplied import RasterModel
 from .zoned import ZonedModel
 
 AnySettings = Settings | BcsSettings | AnnCaSettings | LcmSettings | Mapping[str, Any] | None
@@ -63,7 +65,14 @@ def method_named(name: str) -> Method:
 
 
 def fit(
-    study: Study, method: str = "default", *, by: str | None = None, seed: int = 0, settings: AnySettings = None
+    study: Study,
+    method: str = "default",
+    *,
+    by: str | None = None,
+    seed: int = 0,
+    settings: AnySettings = None,
+    learner: Any = None,
+    potentials: Mapping[Any, Any] | None = None,
 ) -> Model:
     """Train a method on the study. The same inputs, seed and settings are trained only once.
 
@@ -75,11 +84,24 @@ def fit(
         The name of one of the study's zone maps, to fit a model for each of its zones.
     settings
         The method's own: `Settings`, or else `BcsSettings`, `AnnCaSettings`, `LcmSettings` or a dict of their fields.
+    learner
+        A classifier with `fit` and `predict_proba`, to take the network's place. Copies of it are fitted each time.
+    potentials
+        By class, or by (from, to): a path, DataArray or array that is highest where the change is likeliest.
     """
     chosen, seed = method_named(method), checked_seed(seed)
     checked = chosen.checked(settings)
+    if (learner is not None) + (potentials is not None) + (method != "default") > 1:
+        raise InputError("A learner, supplied potentials and a published method each place change. Choose one of them.")
+    if potentials is not None and settings and checked != Settings():
+        raise InputError("Supplied potentials are not trained, so they take no settings. Remove one or the other.")
+    supplied = None if potentials is None else RasterModel.open(study, potentials)
 
     def fit_one(part: Study) -> Model:
+        if supplied:
+            return supplied.on(part)
+        if learner is not None:
+            return LearnerModel.fit(part, learner, checked, seed)
         return chosen.model.fit(part, checked, seed)
 
     if by is None:
