@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from .commands import check, init, run, serve
+from .commands import assess, check, init, run, serve, validate
 
-COMMANDS = (serve, init, check, run)
+COMMANDS = (serve, init, check, run, validate, assess)
 _INTERRUPTED = 130
 
 

@@ -1,6 +1,9 @@
 """The served page: progress while the study is read and the model fitted, and then the dashboard."""
 
+import logging
+
 import panel as pn
+from tornado.websocket import WebSocketClosedError
 
 import lucc_core as lucc
 from lucc_core.model import Model
@@ -11,6 +14,15 @@ from .views.card import STYLESHEET, Text, column, markup
 from .views.waiting import Waiting
 
 TITLE = "LUCC Studio"
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
+
+
+# Panel writes an update in several frames, and abandons those under way if the tab closes between two of them.
+for _name in ("asyncio", "tornado.application"):
+    logging.getLogger(_name).addFilter(_is_news)
 
 
 @shared_task("Opening the study", keep=1)

@@ -305,13 +305,18 @@ class _ObservedTotals(TotalsTable):
     binding = False
 
 
+def hindcast_starts(study: Study, end: int) -> list[int]:
+    """The years in which a hindcast to `end` can start. The first map's is one only if there is no other: a fit."""
+    earlier = [year for year in study.years if year < end]
+    return earlier[1:] or earlier
+
+
 def _interval(study: Study, start: int | None, end: int | None) -> tuple[int, int]:
     years = study.years
     end = years[-1] if end is None else end
     if end not in years[1:]:
         raise InputError(f"A hindcast cannot end in {end}: it needs a map then, and one before. {_choose(years[1:])}")
-    earlier = [year for year in years if year < end]
-    starts = earlier[1:] or earlier
+    starts = hindcast_starts(study, end)
     if start is not None and start not in starts:
         raise InputError(
             f"A hindcast to {end} cannot start in {start}: it needs a map then, and an earlier one to learn from. "

@@ -115,10 +115,19 @@ def three_changes(*, calibration: Changes, simulated: Changes, validation: Chang
     return _analyse({CALIBRATION: calibration, SIMULATED: simulated, VALIDATION: validation})
 
 
-def future_intensity(run: Run) -> Intensity:
-    """The steps that a run has taken so far, beside the observed past, which sets the intervals' uniform line."""
+def undated_intensity(observed: Table, simulated: Table) -> Intensity:
+    """Observed beside simulated change over one interval of unknown length: intensities are for the whole of it."""
+    found = _analyse({OBSERVED: {(0, 1): observed}, SIMULATED: {(0, 1): simulated}})
+    levels = (found.interval, found.category, found.transition)
+    interval, category, transition = (level.assign(period="", from_year=np.nan, to_year=np.nan) for level in levels)
+    return Intensity(interval, category, transition)
+
+
+def future_intensity(run: Run, *, until: int | None = None) -> Intensity:
+    """The steps that a run has taken, so far or `until` a year, beside the past, which sets the uniform speed."""
     history = run.study.history
-    simulated = {years: matrix(run.crosstab(*years).km2, history.legend.names) for years in pairwise(run.years)}
+    steps = pairwise(year for year in run.years if until is None or year <= until)
+    simulated = {years: matrix(run.crosstab(*years).km2, history.legend.names) for years in steps}
     return replace(_analyse({OBSERVED: past_changes(history), SIMULATED: simulated}), notice=run.study.notice)
 
 

@@ -1,6 +1,7 @@
 """All the measures of one simulated map."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..counting import cross_tabulate
 from ..study.study import Zones
 from . import merit
 from .confusion import CONFUSION, class_accuracy, quantity_exchange_shift
+from .intensity import Intensity, undated_intensity
 from .maps import Map, Maps, Nodata, read_maps
 from .merit import COMPONENT_LABELS, COMPONENTS
 from .reporting import Report, figure, plain
@@ -151,6 +153,11 @@ class Assessment(Report):
     @property
     def simulated_change(self) -> pd.DataFrame:
         return matrix(self._triple.sum(1), self.maps.classes)
+
+    @cached_property
+    def intensity(self) -> Intensity:
+        """The observed and the simulated change at the three levels, over the whole interval rather than a year."""
+        return replace(undated_intensity(self.observed_change, self.simulated_change), notice=self.notice)
 
     @property
     def class_accuracy(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from bokeh.models.annotations.labels import Label
 from lucc_core import Study
 from lucc_core.plan import Plan
 
-from .plotting import INK, MUTED, RULE, class_labels, darkened, format_km2, frame_options, largest, once
+from .plotting import INK, MUTED, RULE, class_labels, darkened, format_km2, frame_options, largest, once, quiet_axes
 
 _HEADROOM, _LEADER_SHARE = 1.12, 0.07
 
@@ -75,10 +75,9 @@ def _axes(study: Study, height: int | None) -> dict[str, Any]:
             label.update(text_align=align, text_baseline="top", text_font_size="11px", text_color=MUTED)
             figure.y_range.js_link("end", label, "y")
             figure.add_layout(label)
-        for axis in figure.axis:
-            axis.update(axis_line_color=None, major_tick_line_color=None, minor_tick_line_color=None)
-            axis.update(major_label_text_font_size="12px", major_label_text_color=MUTED)
         figure.yaxis.formatter = NumeralTickFormatter(format="0,0.[000]")
 
     grid = {"xgrid_line_color": None, "ygrid_line_color": RULE}
-    return frame_options(study, shade_past, height=height, xlabel="", ylabel="", show_grid=True, gridstyle=grid)
+    return frame_options(
+        study, quiet_axes, shade_past, height=height, xlabel="", ylabel="", show_grid=True, gridstyle=grid
+    )

@@ -41,6 +41,7 @@ class Card(pn.viewable.Viewer):
 
     title = param.String()
     caption = param.String(doc="One line under the title.")
+    reading = param.String(doc="A sentence on how to read it, which may take several lines.")
 
     def __init__(self, content: Any, *, controls: Iterable[Any] = (), **params: Any) -> None:
         super().__init__(**params)
@@ -57,8 +58,15 @@ class Card(pn.viewable.Viewer):
         styled: dict[str, Any] = {"stylesheets": [STYLESHEET]}
         content = plot_pane(self._content) if isinstance(self._content, hv.core.Dimensioned) else self._content
         heading = pn.Row(self._title, *self._controls, css_classes=["heading"], sizing_mode="stretch_width", **styled)
+        reading = [Text(markup("{}", self.reading), css_classes=["caption", "reading"])] if self.reading else []
         return pn.Column(
-            heading, self._caption, content, css_classes=["card", "fills"], sizing_mode="stretch_both", **styled
+            heading,
+            self._caption,
+            *reading,
+            content,
+            css_classes=["card", "fills"],
+            sizing_mode="stretch_both",
+            **styled,
         )
 
 

@@ -13,10 +13,12 @@ from bokeh.models import CustomJSHover, HoverTool, PanTool, Range1d, WheelZoomTo
 from bokeh.models.annotations.legends import ScaleBar
 
 from lucc_core import Study
+from lucc_core.assessment import Maps
 from lucc_core.study.grid import Grid
 
 from ..background import Job, one_update
 from .card import Text, markup, plot_pane
+from .chart import key_markup
 from .layers import Layer, Palette, Picture
 from .plotting import INK, frame_options, once, script
 from .pyramid import Window
@@ -30,14 +32,18 @@ class RasterMap(pn.viewable.Viewer):
     layer = param.Parameter(doc="What to show. Setting another keeps the zoom.")
     drawn = param.Parameter(doc="The layer now on the screen, which follows `layer` by a moment.")
 
-    def __init__(self, study: Study, layer: Layer) -> None:
+    def __init__(self, study: Study | Maps, layer: Layer, *, credit: str = "") -> None:
         super().__init__(layer=layer, drawn=layer)
-        self._study = study
+        self._study, self._grid = study, study.grid
+        if study.grid.transform.is_identity:
+            # Plain arrays have their first row on top.
+            self._grid = study.grid.north_up
+        credit = study.credit if isinstance(study, Study) else credit
         self._pictures = hv.streams.Pipe((layer.palette, _blank(study.grid, layer.palette)))
         self.plot = hv.DynamicMap(self._image, streams=[self._pictures])
         self._ranges, self._size = hv.streams.RangeXY(source=self.plot), hv.streams.PlotSize(source=self.plot)
-        self._legend = Text(legend_markup(layer.palette), css_classes=["legend"])
-        self._credit = Text(markup("{}", study.credit), css_classes=["credit"], visible=bool(study.credit))
+        self._legend = Text(key_markup(layer.palette.key), css_classes=["legend"])
+        self._credit = Text(markup("{}", credit), css_classes=["credit"], visible=bool(credit))
         self._drawing = Job(self._draw)
         self.param.watch(self._drawing.request, "layer")
         for stream in (self._ranges, self._size):
@@ -48,8 +54,14 @@ class RasterMap(pn.viewable.Viewer):
         parts = (plot_pane(self.plot), self._legend, self._credit)
         return pn.Column(*parts, sizing_mode="stretch_both", styles={"min-height": "0"})
 
+    def still(self, pixels: int) -> hv.Image:
+        """The whole map, drawn once and at most `pixels` across, for a page without a server."""
+        grid = self._grid
+        picture = self.layer.draw(Window(0, grid.height, 0, grid.width), max(max(grid.shape) / pixels, 1))
+        return self._image((self.layer.palette, picture))
+
     async def _draw(self) -> None:
-        layer, grid = self.layer, self._study.grid
+        layer, grid = self.layer, self._grid
         left, bottom, right, top = grid.bounds
         x_range, y_range = self._ranges.x_range or (left, right), self._ranges.y_range or (bottom, top)
         width, height = (pixels or _PIXELS_BEFORE_MEASURING for pixels in (self._size.width, self._size.height))
@@ -57,12 +69,12 @@ class RasterMap(pn.viewable.Viewer):
         picture = await asyncio.to_thread(layer.draw, window, cells_per_pixel)
         async with one_update():
             self._pictures.send((layer.palette, picture))
-            self._legend.object = legend_markup(layer.palette)
+            self._legend.object = key_markup(layer.palette.key)
             self.drawn = layer
 
     def _image(self, data: tuple[Palette, Picture]) -> hv.Image:
         palette, picture = data
-        step, window = self._study.grid.transform, picture.window
+        step, window = self._grid.transform, picture.window
         (x0, y0), (x1, y1) = step @ (window.left, window.top), step @ (window.right, window.bottom)
         values = picture.values[:: 1 if y0 > y1 else -1, :: 1 if x0 < x1 else -1]
         bounds = (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
@@ -70,7 +82,7 @@ class RasterMap(pn.viewable.Viewer):
         def name_values(plot: Any, _element: Any) -> None:
             plot.handles["value_names"].args = {"labels": list(palette.labels)}
 
-        left, bottom, right, top = self._study.grid.bounds
+        left, bottom, right, top = self._grid.bounds
         options = frame_options(self._study, once(self._equip), name_values, toolbar="right")
         return hv.Image(values, vdims="land", bounds=bounds).opts(
             cmap=list(palette.colors),
@@ -86,7 +98,7 @@ class RasterMap(pn.viewable.Viewer):
         )
 
     def _equip(self, plot: Any, _element: Any) -> None:
-        figure, grid = plot.state, self._study.grid
+        figure, grid = plot.state, self._grid
         names = plot.handles["value_names"] = CustomJSHover(code='return labels[value] ?? "Outside the study"')
         figure.add_tools(
             HoverTool(
@@ -111,7 +123,8 @@ class RasterMap(pn.viewable.Viewer):
             background_fill_alpha=0.7,
         )
         bar.update(label_text_color=INK, bar_line_color=INK, border_line_color=None)
-        figure.add_layout(bar)
+        if grid.crs or isinstance(self._study, Study):
+            figure.add_layout(bar)
         true_scale = script(
             "true_scale.js",
             plot=figure,
@@ -124,11 +137,6 @@ class RasterMap(pn.viewable.Viewer):
         for model, attributes in ((figure, ("inner_width", "inner_height")), (figure.y_range, ("start", "end"))):
             for attribute in attributes:
                 model.js_on_change(attribute, true_scale)
-
-
-def legend_markup(palette: Palette) -> str:
-    entries = " ".join(markup('<li><i style="background: {}"></i>{}</li>', *entry) for entry in palette.key)
-    return f"<ul>{entries}</ul>"
 
 
 def in_view(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import wraps
 from importlib.resources import files
-from typing import Any
+from typing import Any, Protocol
 
 import holoviews as hv
 import numpy as np
@@ -20,6 +20,13 @@ INK, MUTED, RULE, NOTICE = "#1d2a32", "#5b6b76", "#e3e8eb", "#9a5b00"
 MOST_LABELS = 15
 """A plot's height holds this many lines of text, since `fit_labels.js` sizes them to it."""
 _LONGEST_NAME = 24
+
+
+class Noticed(Protocol):
+    """A study, or a result that knows what every view must say of its data."""
+
+    @property
+    def notice(self) -> str: ...
 
 
 def script(name: str, **args: Any) -> CustomJS:
@@ -39,7 +46,7 @@ def once(hook: Hook) -> Hook:
     return guarded
 
 
-def frame_options(study: Study, *hooks: Hook, height: int | None = None, **options: Any) -> dict[str, Any]:
+def frame_options(study: Noticed, *hooks: Hook, height: int | None = None, **options: Any) -> dict[str, Any]:
     """Options for a whole plot of `study`, its notice included.
 
     Give them to an element: an overlay takes them from there, but loses its own when it is combined with another.
@@ -60,6 +67,15 @@ def frame_options(study: Study, *hooks: Hook, height: int | None = None, **optio
     return defaults | {"title": "", "show_frame": False, "axiswise": True, "hooks": [dress, *hooks]} | options
 
 
+@once
+def quiet_axes(plot: Any, _element: Any) -> None:
+    for axis in plot.state.axis:
+        axis.update(axis_line_color=None, major_tick_line_color=None, minor_tick_line_color=None)
+        axis.update(major_label_text_font_size="12px", major_label_text_color=MUTED, major_label_standoff=2)
+        axis.update(axis_label_text_font_size="11px", axis_label_text_color=MUTED, axis_label_standoff=2)
+        axis.update(axis_label_text_font_style="normal", major_tick_out=2, minor_tick_out=0)
+
+
 def class_labels(
     study: Study, classes: np.ndarray, heights: np.ndarray, *, xs: tuple[float, float], top: float, dims: Sequence[str]
 ) -> list[hv.Element]:
@@ -68,7 +84,7 @@ def class_labels(
     A leader joins each name to its height. `xs` is where the leaders start, and the plot's edge, where they end.
     """
     side = "right" if xs[1] > xs[0] else "left"
-    names = [_shortened(name) for name in study.legend.names]
+    names = [shortened(name) for name in study.legend.names]
 
     @once
     def into_margin(plot: Any, _element: Any) -> None:
@@ -134,5 +150,5 @@ def format_km2(area_km2: float) -> str:
     return f"{area_km2:,.0f} km²" if area_km2 >= 99.95 else f"{area_km2:.3g} km²"
 
 
-def _shortened(name: str) -> str:
+def shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"

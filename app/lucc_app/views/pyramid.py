@@ -83,7 +83,9 @@ def to_screen(classes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 
 @cache
 def compile_datashader() -> Future:
-    """Start the seconds of importing and compiling that datashader needs in each process."""
+    """Start the seconds of compiling that datashader needs in each process."""
+    # Not on the thread: datashader tries dask.dataframe, and HoloViews fails if it sees that import half done.
+    import datashader  # noqa: F401
 
     def warm_up() -> None:
         _mode(np.zeros((3, 3), np.uint8), (2, 2))

@@ -1,0 +1,116 @@
+"""The three levels of an intensity analysis, with observed and simulated change side by side."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+import panel as pn
+import param
+
+from lucc_core import InputError
+from lucc_core.assessment import Intensity
+from lucc_core.assessment.intensity import CALIBRATION, OBSERVED, SIMULATED, VALIDATION
+from lucc_core.errors import suggest
+
+from .bars import MARK_KEY, row_bars
+from .chart import Chart, ChartCard, Key
+from .controls import dropdown
+
+_COLORS = {CALIBRATION: "#b4c0c7", OBSERVED: "#8496a1", VALIDATION: "#566b78", SIMULATED: "#22b59c"}
+_UNIFORM = (MARK_KEY, "Uniform")
+
+
+def interval_chart(intensity: Intensity) -> Chart:
+    """How fast the land changed in each interval."""
+    table = intensity.interval
+    rows = table.period.where(table.period != "", table.series)
+    bars = _bars(table, table.series + " " + table.period).assign(row=np.arange(len(table)))
+    plot = row_bars(intensity, list(rows), bars, xlabel=f"% of the area{_per(intensity)}")
+    key = (*((_COLORS[series], series) for series in table.series.unique()), _UNIFORM)
+    reading = "A bar past the line is faster than the observed average."
+    return Chart("intensity_interval", "Speed of change", reading, plot, table, key, intensity.notice)
+
+
+def category_chart(intensity: Intensity) -> Chart:
+    """Each class's loss and gain, in the last interval of each series."""
+    shown = _latest(intensity.category)
+    what = shown.direction.str.capitalize() + " of " + shown["class"].astype(str)
+    plot, key = _two_sided(intensity, shown, "class", what, f"← loss   % of the class{_per(intensity)}   gain →")
+    reading = "A class whose bar passes its line is active: it changes more than the land as a whole."
+    return Chart("intensity_category", "Losses and gains", reading, plot, intensity.category, key, intensity.notice)
+
+
+def transition_chart(intensity: Intensity, land: Hashable | None = None) -> Chart:
+    """What the class `land` loses to and gains from each other class; by default, the class that gained most."""
+    land = greatest_gainer(intensity) if land is None else land
+    if land not in (classes := classes_of(intensity)):
+        raise InputError(f"There is no class {land!r}. {suggest(str(land), map(str, classes))}")
+    shown = _latest(intensity.transition[intensity.transition["class"] == land])
+    other = shown.other.astype(str)
+    what = (other + f" → {land}").where(shown.direction == "gain", f"{land} → " + other)
+    plot, key = _two_sided(intensity, shown, "other", what, f"← loses to   %{_per(intensity)}   gains from →")
+    reading = f"{land} targets a class whose bar passes its line, and avoids the others."
+    return Chart("intensity_transition", "Transitions", reading, plot, intensity.transition, key, intensity.notice)
+
+
+def classes_of(intensity: Intensity) -> list[Hashable]:
+    return intensity.category["class"].drop_duplicates().tolist()
+
+
+def greatest_gainer(intensity: Intensity) -> Hashable:
+    """The class with the largest observed net gain."""
+    observed = intensity.category[intensity.category.series != SIMULATED]
+    return (
+        observed.amount.where(observed.direction == "gain", -observed.amount).groupby(observed["class"]).sum().idxmax()
+    )
+
+
+class IntensityCards(param.Parameterized):
+    """Live cards of the three levels: `interval`, `category` and `transition`, the last with a choice of class."""
+
+    land = param.Selector(label="Of")
+
+    def __init__(self, intensity: Intensity) -> None:
+        super().__init__()
+        self._intensity = intensity
+        self.param.land.objects = {str(land): land for land in classes_of(intensity)}
+        self.land = greatest_gainer(intensity)
+        self.interval, self.category = ChartCard(interval_chart(intensity)), ChartCard(category_chart(intensity))
+        self.transition = ChartCard(transition_chart(intensity, self.land), controls=[dropdown(self.param.land)])
+        self.param.watch(self._show_transitions, "land")
+
+    def show(self, intensity: Intensity) -> None:
+        self._intensity = intensity
+        self.interval.show(interval_chart(intensity))
+        self.category.show(category_chart(intensity))
+        self._show_transitions()
+
+    def _show_transitions(self, *_events: param.parameterized.Event) -> None:
+        with pn.io.hold():
+            self.transition.show(transition_chart(self._intensity, self.land))
+
+
+def _per(intensity: Intensity) -> str:
+    return " a year" if (intensity.interval.period != "").all() else ""
+
+
+def _latest(level: pd.DataFrame) -> pd.DataFrame:
+    return level[level.period == level.groupby("series").period.transform("last")]
+
+
+def _bars(level: pd.DataFrame, what: pd.Series) -> pd.DataFrame:
+    described = zip(level.intensity, level.uniform, level.behavior, strict=True)
+    amount = [f"{100 * own:.3g} % against a uniform {100 * even:.3g} %: {side}" for own, even, side in described]
+    columns = {"end": 100 * level.intensity, "mark": 100 * level.uniform, "color": level.series.map(_COLORS)}
+    return pd.DataFrame(columns).assign(what=what, amount=amount)
+
+
+def _two_sided(intensity: Intensity, level: pd.DataFrame, by: str, what: pd.Series, xlabel: str) -> tuple[object, Key]:
+    """Losses to the left and gains to the right, with a row for each class in the column `by`."""
+    (row, rows), (slot, series) = level[by].factorize(), level.series.factorize()
+    labels = (level.series + " " + level.period).str.strip()
+    bars, side = _bars(level, what + ", " + labels), np.where(level.direction == "gain", 1, -1)
+    bars = bars.assign(row=row, slot=slot, end=side * bars.end, mark=side * bars.mark)
+    plot = row_bars(intensity, list(rows), bars, xlabel=xlabel, mirrored=True, slim=True, slots=max(len(series), 1))
+    short = labels.str.replace("Observed in c", "C").str.replace("Observed in v", "V")
+    return plot, (*dict.fromkeys(zip(bars.color, short, strict=True)), _UNIFORM)
