@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..study.findings import Finding, listed
 from ..study.legend import OUTSIDE
@@ -50,6 +49,8 @@ def background_codes(study: Study, survey: Survey) -> dict[int, int]:
 
 
 def _reclassified(study: Study) -> Iterator[Finding]:
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     for earlier, later in study.history.intervals:
         moved, legend = study.history.changes[earlier, later].cells, study.legend
         before, after, material = moved.sum(axis=1), moved.sum(axis=0), _MATERIAL_SHARE * moved.sum()
@@ -98,7 +99,7 @@ def _flicker(study: Study) -> Iterator[Finding]:
         yield Finding(
             "warning",
             f"landcover.{year}",
-            f"{land.name} flickers up to {study.landcover[year].source}: {cause}. Unless it is a crop in rotation, "
+            f"{land.name} flickers, last in {study.landcover[year].source}: {cause}. Unless it is a crop in rotation, "
             "that is misclassification. Merge it with a similar class by `reclassify`, or leave out the worst date.",
         )
 
@@ -140,6 +141,8 @@ def _never_grew(study: Study) -> Iterator[Finding]:
 
 def _mapped_area(study: Study) -> Iterator[Finding]:
     history = study.history
+    if not study.grid.areas.uniform:
+        yield Finding("note", "landcover", "Cells differ in area, so each counts with its true area.")
     for earlier, later in history.intervals:
         common = int(history.changes[earlier, later].cells.sum())
         if apart := int(history.totals[earlier].cells.sum() + history.totals[later].cells.sum()) - 2 * common:

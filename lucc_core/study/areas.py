@@ -6,7 +6,6 @@ import numpy as np
 import pyproj
 from affine import Affine
 from rasterio.crs import CRS
-from scipy.interpolate import RegularGridInterpolator
 
 from ..errors import InputError
 
@@ -72,6 +71,8 @@ def measure_cells(height: int, width: int, transform: Affine, crs: CRS | None) -
         nominal_km2 *= crs.linear_units_factor[1] ** 2
         if np.abs(lattice[on_earth] / nominal_km2 - 1).max() <= NOMINAL_TOLERANCE:
             return CellAreas.equal(height, nominal_km2)
+    from scipy.interpolate import RegularGridInterpolator  # slow to import, and most grids end above
+
     mean_km2 = float(lattice[on_earth].mean())
     lattice = np.where(on_earth, lattice, mean_km2)
     shift = _WHOLE_ROW if np.allclose(lattice, lattice[:, :1], rtol=1e-5) else max(0, width.bit_length() - 8)

@@ -108,8 +108,6 @@ class Builder:
                     findings=self.findings,
                 )
                 sources.grid = self._own_grid.north_up
-                if not sources.grid.areas.uniform:
-                    self.findings.add("note", "landcover", "Cells differ in area, so each counts with its true area.")
                 self._boundary: tuple[Layer, list[int]] | None = None
                 with self.findings.catching("boundary"):
                     if file.boundary:

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 import pyproj
-from scipy.interpolate import RectBivariateSpline
 
 from .areas import NOMINAL_TOLERANCE
 from .grid import Grid
@@ -54,5 +53,7 @@ class Ground:
         """The width and the height of the cells in these rows and columns."""
         if self.flat:
             return list(self._nominal)
+        from scipy.interpolate import RectBivariateSpline  # slow to import
+
         splines = (RectBivariateSpline(self._rows, self._columns, steps, kx=1, ky=1) for steps in self._steps[:2])
         return [spline(rows + 0.5, columns + 0.5) for spline in splines]
