@@ -11,6 +11,7 @@ from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from .cache import cache_folder
 from .progress import track
@@ -36,6 +37,11 @@ def kernel(function: Function) -> Function:
         config.CACHE_DIR = users_choice
 
 
+def inlined(function: Function) -> Function:
+    """A function of one cell, written out inside each kernel that calls it."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def strips(height: int, width: int, *, cells: int = STRIP_CELLS) -> list[slice]:
     """Bands of whole rows, of about `cells` cells each. They never depend on the number of threads."""
     rows = max(1, cells // max(width, 1))
@@ -59,3 +65,10 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], *, task: s
     inline = len(items) < 2 or current_thread().name.startswith(_THREAD_NAME)
     results: Iterator[Result] = map(work, items) if inline else _pool(thread_count()).map(work, items)
     return list(track(results, task, total=len(items)) if task else results)
+
+
+def copy_of(cover: np.ndarray) -> np.ndarray:
+    """A copy of a map, made by all threads: fresh memory is slow to touch."""
+    copy = np.empty(cover.shape, cover.dtype)
+    in_threads(lambda rows: np.copyto(copy[rows], cover[rows]), strips(*cover.shape, cells=8 * STRIP_CELLS))
+    return copy

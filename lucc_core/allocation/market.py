@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parallel import in_threads
-from ..potential.surface import Strip, Surface
+from ..potential.surface import Surface
 from ..study.areas import CellAreas
+from .bids import CLOSED, NEVER, UNITS_PER_LOGIT, Scene, read_bids
 from .constraints import Constraints
 from .noise import noise_tile
 from .prices import estimate_prices
-from .sweep import CLOSED, COUNTS, NEVER, UNITS_PER_LOGIT, Scene, read_bids, settle, sweep
+from .sweep import Bidders, LocalBidders, settle
 
 _SAMPLE_CELLS = 24_000
 _WIDEST_STRIDE = 32
@@ -22,7 +22,7 @@ class Market:
     """`sample_scores` is by (target, sampled cell), and `CLOSED` where the rules bar the move."""
 
     before: np.ndarray
-    surface: Surface
+    bidders: Bidders
     constraints: Constraints
     scene: Scene
     sample_cells: np.ndarray
@@ -30,24 +30,31 @@ class Market:
     sample_scores: np.ndarray
 
     @classmethod
-    def open(cls, before: np.ndarray, surface: Surface, constraints: Constraints, offsets: np.ndarray) -> "Market":
+    def open(
+        cls,
+        before: np.ndarray,
+        surface: Surface,
+        constraints: Constraints,
+        offsets: np.ndarray,
+        bidders: Bidders | None = None,
+    ) -> "Market":
+        """`bidders` stand in for the surface's strips, where the scores are not in this process."""
+        bidders = bidders or LocalBidders(before, constraints.zone_map, surface.strips)
         classes, land = constraints.classes, constraints.class_of_stratum
         table = np.rint(surface.table * UNITS_PER_LOGIT).astype(np.int32)
-        by_target = np.pad(table[land].transpose(1, 0, 2).reshape(classes, -1), [(0, 0), (0, COUNTS)])
-        staying = np.pad(table[land, land].ravel(), (0, COUNTS))
+        by_target = np.ascontiguousarray(table[land].transpose(1, 0, 2)).reshape(classes, -1)
+        staying = table[land, land].ravel()
         noise, drift = noise_tile(surface.texture), surface.drift
-        scene = Scene(before, constraints.zone_map, by_target, staying, noise, offsets, drift.points, drift.shift)
-
-        valid = sum(strip.static.shape[1] for strip in surface.strips)
-        stride = min(max(math.isqrt(valid // _SAMPLE_CELLS), 1), _WIDEST_STRIDE)
-        free = np.zeros(constraints.allowed.shape, np.int32)
-        scores, cells, targets = read_bids(_collect(scene, surface, free, free + CLOSED, stride))
+        stride = min(max(math.isqrt(bidders.cells // _SAMPLE_CELLS), 1), _WIDEST_STRIDE)
+        free = _by_target(np.zeros(constraints.allowed.shape, np.int32))
+        scene = Scene(by_target, staying, noise, offsets, drift.points, drift.shift, free, free + CLOSED, stride)
+        scores, cells, targets = read_bids(bidders.bid(scene))
         # Each row's bids come target by target, for the same cells in the same order.
         sample = np.stack([scores[targets == target] for target in range(classes)]).astype(np.int32)
         cells = cells[targets == 0]
         strata = constraints.zones_of(cells).astype(int) * classes + before.ravel()[cells]
         sample[~constraints.allowed[strata].T] = CLOSED
-        return cls(before, surface, constraints, scene, cells, strata, sample)
+        return cls(before, bidders, constraints, scene, cells, strata, sample)
 
     def clear(self, after: np.ndarray, flows: np.ndarray, pool_of_stratum: np.ndarray, areas: CellAreas) -> bool:
         """Write `flows` into `after`, with one quota for each pool of strata. Returns whether they all fitted."""
@@ -61,7 +68,11 @@ class Market:
         while (unmet := np.where(quotas > half_cell, quotas, 0)).any():
             prices, cutoffs = self._price(after, unmet, staying + unmet.sum(axis=1), pool_of_stratum, caution)
             open_cutoffs = np.where(self.constraints.allowed, cutoffs[pool_of_stratum], np.int32(NEVER))
-            bids = _collect(self.scene, self.surface, prices[pool_of_stratum], open_cutoffs, stride=1)
+            bids = self.bidders.bid(
+                self.scene._replace(
+                    prices=_by_target(prices[pool_of_stratum]), cutoffs=_by_target(open_cutoffs), stride=1
+                )
+            )
             bids.sort()
             zone_map = self.constraints.zone_map
             settle(bids, self.before, after, zone_map, pool_of_stratum, quotas, areas.units, areas.column_shift)
@@ -84,14 +95,5 @@ class Market:
         return prices, cutoffs
 
 
-def _collect(scene: Scene, surface: Surface, prices: np.ndarray, cutoffs: np.ndarray, stride: int) -> np.ndarray:
-    """The bids of the whole map, for (stratum, target) `prices` and `cutoffs`."""
-    prices, cutoffs = (
-        np.ascontiguousarray(np.pad(table, [(0, 1), (0, 0)], constant_values=NEVER).T) for table in (prices, cutoffs)
-    )
-
-    def sweep_strip(strip: Strip) -> np.ndarray:
-        rows, scores = (strip.rows.start, strip.rows.stop), (strip.static, strip.overlay_cells, strip.overlay)
-        return sweep(scene, *rows, *scores, prices, cutoffs, stride)
-
-    return np.concatenate(in_threads(sweep_strip, surface.strips))
+def _by_target(by_stratum: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(by_stratum.T)

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import logit, ndtr
 
 from ..potential.surface import Texture
-from .sweep import NOISE_TILE, UNITS_PER_LOGIT, UNITS_PER_POINT
+from .bids import NOISE_TILE, UNITS_PER_LOGIT, UNITS_PER_POINT
 
 _RAREST = 1 / 4096
 _COARSER = 3.5

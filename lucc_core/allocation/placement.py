@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..counting import cross_tabulate
+from ..parallel import copy_of
 from ..potential.neighbourhood import NEIGHBOURS
 from ..potential.surface import Surface, Texture, lay_strips, to_points
 from ..study.areas import CellAreas
@@ -13,6 +14,7 @@ from .constraints import Constraints, count_strata
 from .flows import no_change, reroute, whole_numbers
 from .market import Market
 from .noise import noise_offsets
+from .sweep import Bidders
 
 _CORRECTIONS = 4
 
@@ -26,17 +28,18 @@ def place_flows(
     *,
     seed: int,
     year: int,
+    bidders: Bidders | None = None,
 ) -> np.ndarray:
     """The map after `flows`, a (stratum, class) table in area units, with each transition on its best cells.
 
     `seed` and `year` pick the noise.
     """
-    market = Market.open(before, surface, constraints, noise_offsets(constraints.classes, seed, year))
+    market = Market.open(before, surface, constraints, noise_offsets(constraints.classes, seed, year), bidders)
     # The strata of a class compete for its flows. That can use up cells that alone could have met another flow;
     # then each stratum keeps to its own share, which always fits.
-    after = before.copy()
+    after = copy_of(before)
     if not market.clear(after, flows, constraints.class_of_stratum, areas) and constraints.zones > 1:
-        after = before.copy()
+        after = copy_of(before)
         market.clear(after, flows, np.arange(len(flows)), areas)
     if not areas.uniform:
         _correct_totals(market, after, flows.sum(axis=0), areas)

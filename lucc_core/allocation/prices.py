@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .sweep import CLOSED, UNITS_PER_LOGIT
+from .bids import CLOSED, UNITS_PER_LOGIT
 
 _ROUNDS = 5
 # Standard errors, and whole sampled cells, by which candidates outnumber the demand.

@@ -1,119 +1,155 @@
-"""The per-cell kernels of allocation: score, sweep and settle.
+"""The CPU's sweep of the map for bids, and their settling.
 
-score(s → k) = static[k] + drift[s, k] + table[s, k, neighbours of k] − table[s, s, neighbours of s] + noise,
-in whole units. A row is scored one target class at a time, so that most of the work is in vector instructions.
+Most cells cannot change. Vector instructions sift them out, a row and a target class at a time, by a ceiling on
+their score that needs no look-up. Only the rest are scored in full.
 Indices are unsigned where it matters, which spares numba's check for negative ones.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..parallel import kernel
+from ..parallel import in_threads, inlined, kernel
 from ..potential.neighbourhood import NEIGHBOURS, RADIUS
-from ..potential.surface import POINTS_PER_LOGIT
+from ..potential.surface import Strip
+from .bids import CELL_BITS, COUNTS, NO_BID, NOISE_TILE, TARGET_BITS, UNITS_PER_POINT, Scene, bid_of, signed
 
-UNITS_PER_POINT = 256
-UNITS_PER_LOGIT = UNITS_PER_POINT * POINTS_PER_LOGIT
-CLOSED = -(1 << 28)
-NEVER = 1 << 28
-NOISE_TILE = 1024
-COUNTS = NEIGHBOURS + 1
-
-# A bid packs into 64 bits, so that one sort orders them: how far its priced score is below the top, cell, target.
-_TARGET_BITS, _CELL_BITS, _TOP = 7, 35, 1 << 20
-# In a kernel, `int` would leave an unsigned number unsigned.
-_signed: Any = np.int64
+_OUT_OF_REACH = np.iinfo(np.int16).max
+_SOME_NEIGHBOURS = 6
+_bid_of = inlined(bid_of)
 
 
-class Scene(NamedTuple):
-    """What all strips share in one step.
+class Bidders(Protocol):
+    """The cells of a map with their scores, wherever those are kept."""
 
-    `table` is by (target, stratum × COUNTS + neighbours of the target), and `staying` by the same second index with
-    the neighbours of the cell's own class. Both have one more stratum, for cells outside the study.
-    """
+    @property
+    def cells(self) -> int:
+        """How many are valid."""
+
+    def bid(self, scene: Scene) -> np.ndarray:
+        """Their bids. Those of a sample have the cells in one order for all targets."""
+
+
+@dataclass(frozen=True)
+class LocalBidders:
+    """The cells of `strips`. `cover` and `zone_map` hold the map's rows from `top` on."""
 
     cover: np.ndarray
     zone_map: np.ndarray
-    table: np.ndarray
-    staying: np.ndarray
-    noise: np.ndarray
-    noise_offsets: np.ndarray
-    drift: np.ndarray
-    drift_shift: int
+    strips: Sequence[Strip]
+    top: int = 0
+
+    @property
+    def cells(self) -> int:
+        return sum(strip.static.shape[1] for strip in self.strips)
+
+    def bid(self, scene: Scene) -> np.ndarray:
+        pulls, bars = _sieve(scene)
+
+        def sweep_strip(strip: Strip) -> np.ndarray:
+            first, end, scores = strip.rows.start, strip.rows.stop, (strip.static, strip.overlay_cells, strip.overlay)
+            lowered = bars
+            if scene.drift.size:
+                first_block, last_block = ((self.top + row) >> scene.drift_shift for row in (first, end))
+                lowered = bars - scene.drift[:, max(first_block - 1, 0) : last_block + 2].max(axis=(1, 2))
+            lowered = lowered.clip(-_OUT_OF_REACH, _OUT_OF_REACH).astype(np.int16)
+            return _sweep(scene, self.cover, self.zone_map, self.top, first, end, *scores, pulls, lowered)
+
+        return np.concatenate(in_threads(sweep_strip, self.strips))
+
+
+def _sieve(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """For each target, a line that stands in for the table, and by (target, class) the bar that goes with it.
+
+    The line is a step for the first neighbour and a slope, in units. The bar, in points, is so low that no cell which
+    reaches its cutoff fails it, however badly the line fits.
+    """
+    classes = len(scene.table)
+    table = scene.table.reshape(classes, -1, classes, COUNTS).astype(np.int64)
+    usual = table[:, 0].mean(axis=1)
+    slope = ((usual[:, -1] - usual[:, _SOME_NEIGHBOURS]) / (NEIGHBOURS - _SOME_NEIGHBOURS)).astype(np.int32)
+    step = (usual[:, _SOME_NEIGHBOURS] - usual[:, 0]).astype(np.int32) - _SOME_NEIGHBOURS * slope
+    line = step[:, None] * (np.arange(COUNTS) > 0) + slope[:, None] * np.arange(COUNTS)
+    excess = (table - line[:, None, None]).max(axis=3)
+    bars = (scene.cutoffs.reshape(excess.shape) - excess).min(axis=1)
+    return np.column_stack([step, slope]), bars // UNITS_PER_POINT
 
 
 @kernel
-def sweep(
+def _sweep(
     scene: Scene,
+    cover: np.ndarray,
+    zone_map: np.ndarray,
+    top: int,
     first_row: int,
     end_row: int,
     static: np.ndarray,
     overlay_cells: np.ndarray,
     overlay: np.ndarray,
-    prices: np.ndarray,
-    cutoffs: np.ndarray,
-    stride: int,
+    pulls: np.ndarray,
+    bars: np.ndarray,
 ) -> np.ndarray:
-    """A bid for every (cell, target) of a strip whose score reaches the (target, stratum)'s cutoff.
-
-    With a `stride` above 1, only every so-manyth row and column is visited.
-    """
-    cover, classes, width = scene.cover, static.shape[0], scene.cover.shape[1]
+    classes, width, stride = static.shape[0], cover.shape[1], scene.stride
     sums, counts = np.zeros((classes, width + 2 * RADIUS), np.uint8), np.empty((classes, width), np.uint8)
-    points, drift_entry = np.zeros((classes, width), np.int8), np.empty(width, np.uint32)
-    entry, staying, score = np.empty(width, np.uint32), np.empty(width, np.int32), np.empty(width, np.int32)
-    bar = np.empty(scene.table.shape, np.int32)
-    wanted = np.zeros(classes, np.bool_)
-    for target in range(classes):
-        for at in range(bar.shape[1]):
-            bar[target, at] = cutoffs[target, at // COUNTS] - scene.table[target, at]
-            wanted[target] |= cutoffs[target, at // COUNTS] < NEVER
-    passed = np.zeros(width // 8 + 1, np.uint64)
-    bids, size, rank, summed_row = np.empty(16 * width, np.int64), 0, 0, -2 * RADIUS
+    points, bar = np.zeros((classes, width), np.int8), np.empty(width, np.int16)
+    alike, staying = np.empty(width, np.uint8), np.empty(width, np.int32)
+    marks, columns = np.zeros((width // 64 + 1) * 64, np.uint8), np.empty(width + 64, np.uint32)
+    bids, size, rank, summed_row = np.empty(4 * width, np.int64), 0, 0, -2 * RADIUS
     for row in range(first_row, end_row):
         line, first_rank = cover[row], rank
         rank += _count_valid(line, classes)
-        if rank == first_rank or row % stride != stride // 2:
+        if rank == first_rank or (top + row) % stride != stride // 2:
             continue
-        left, right = _spread_static(line, static, first_rank, points)
+        left, right = _spread_static(line, static, first_rank, marks, columns, points)
         _apply_overlay(overlay_cells, overlay, row * width, points)
         _count_neighbours(cover, row, summed_row == row - 1, sums, counts)
-        summed_row = row
-        zones = scene.zone_map[min(row, scene.zone_map.shape[0] - 1)]
-        _classify(line[left:right], zones[left:right], counts, left, scene.staying, entry, staying)
-        if scene.drift.size:
-            _locate_drift(line[left:right], row, left, scene.drift.shape, scene.drift_shift, drift_entry)
+        summed_row, zones, span = row, zone_map[min(row, zone_map.shape[0] - 1)], line[left:right]
+        _score_staying(span, zones[left:right], counts, left, scene.staying, alike, staying)
         for target in range(classes):
-            if not wanted[target]:
+            if stride > 1:
+                found = _sample(span, classes, -(left + (top + row) // stride) % stride, stride, columns)
+            elif _spread_bars(span, bars[target], bar):
+                down, across = scene.noise_offsets[target]
+                noise, phase = scene.noise[(top + row + down) % NOISE_TILE], (left + across) % NOISE_TILE
+                own, around = points[target, left:right], counts[target, left:right]
+                _sift(own, around, staying, pulls[target, 0], pulls[target, 1], noise, phase, bar, marks)
+                found = _list_marks(marks, span.size, columns)
+            else:
                 continue
-            down, across = scene.noise_offsets[target]
-            noise, own = scene.noise[(row + down) % NOISE_TILE], score[: right - left]
-            _add_up(points[target, left:right], staying, noise, (left + across) % NOISE_TILE, own)
-            if scene.drift.size:
-                _add_drift(scene.drift[target].reshape(-1), drift_entry, own)
-            _mark(own, entry, counts[target, left:right], bar[target], passed.view(np.uint8))
-            if size + width > bids.size:
+            if size + found > bids.size:
                 bids = _doubled(bids)
-            for word in range((right - left + 7) // 8):
-                marks = passed[word]
-                while marks:
-                    # The lowest mark is the byte whose number this product leaves in its top byte.
-                    lowest = marks & (np.uint64(0) - marks)
-                    at = 8 * word + _signed((lowest * np.uint64(0x0001020304050607)) >> np.uint64(56))
-                    marks ^= lowest
-                    if at < right - left and (stride == 1 or (left + at + row // stride) % stride == 0):
-                        priced = own[at] + scene.table[target, entry[at] + counts[target, left + at]]
-                        below_top = min(max(_TOP - priced - prices[target, entry[at] // COUNTS], 0), 2 * _TOP - 1)
-                        bids[size] = (below_top << _CELL_BITS | row * width + left + at) << _TARGET_BITS | target
-                        size += 1
+            listed, room = columns[:found], bids[size:]
+            size += _bid(scene, top + row, line, zones, target, left, listed, points, counts, staying, room)
     return bids[:size]
 
 
-def read_bids(bids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The priced scores, cells and targets of `bids`."""
-    rest, targets = bids >> _TARGET_BITS, bids & ((1 << _TARGET_BITS) - 1)
-    return _TOP - (rest >> _CELL_BITS), rest & ((1 << _CELL_BITS) - 1), targets
+@kernel
+def _bid(
+    scene: Scene,
+    row: int,
+    line: np.ndarray,
+    zones: np.ndarray,
+    target: int,
+    left: int,
+    listed: np.ndarray,
+    points: np.ndarray,
+    counts: np.ndarray,
+    staying: np.ndarray,
+    bids: np.ndarray,
+) -> int:
+    """Write the bids of the cells `listed` from column `left` on, and return their number."""
+    size, classes, plane = 0, points.shape[0], np.uint64(target)
+    for place in range(listed.size):
+        x = np.uint64(left) + listed[place]
+        land, own = signed(line[x]), points[plane, x] * UNITS_PER_POINT - staying[listed[place]]
+        stratum, neighbours = signed(zones[x]) * classes + land, signed(counts[plane, x])
+        bid = _bid_of(scene, row, signed(x), line.size, land, stratum, target, own, neighbours)
+        bids[np.uint64(size)] = bid
+        size += bid != NO_BID
+    return size
 
 
 @kernel
@@ -129,23 +165,54 @@ def _count_valid(line: np.ndarray, classes: int) -> int:
     valid = np.uint32(0)
     for x in range(line.size):
         valid = np.uint32(valid + (line[x] < np.uint8(classes)))
-    return _signed(valid)
+    return signed(valid)
 
 
 @kernel
-def _spread_static(line: np.ndarray, static: np.ndarray, rank: int, points: np.ndarray) -> tuple[int, int]:
+def _list_marks(marks: np.ndarray, size: int, places: np.ndarray) -> int:
+    """Write the places of the first `size` marks that are 1, and return their number."""
+    words, found = marks.view(np.uint64), np.uint64(0)
+    for x in range(size, (size + 63) // 64 * 64):
+        marks[x] = 0
+    for group in range(np.uint64((size + 63) // 64)):
+        bits = np.uint64(0)
+        for word in range(np.uint64(8)):
+            # The product gathers the lowest bits of eight bytes in its top byte.
+            packed = (words[np.uint64(8) * group + word] * np.uint64(0x0102040810204080)) >> np.uint64(56)
+            bits |= packed << (np.uint64(8) * word)
+        while bits:
+            places[found] = np.uint64(64) * group + trailing_zeros(bits)
+            found += np.uint64(1)
+            bits &= bits - np.uint64(1)
+    return signed(found)
+
+
+@kernel
+def _sample(line: np.ndarray, classes: int, first: int, stride: int, places: np.ndarray) -> int:
+    found = 0
+    for x in range(first, line.size, stride):
+        places[found] = x
+        found += line[x] < classes
+    return found
+
+
+@kernel
+def _spread_static(
+    line: np.ndarray, static: np.ndarray, rank: int, marks: np.ndarray, ends: np.ndarray, points: np.ndarray
+) -> tuple[int, int]:
     """Copy the row's scores to their columns. Returns the span of columns from the first valid cell to the last."""
-    classes, left, right, x = static.shape[0], line.size, 0, np.uint64(0)
-    while x < line.size:
-        begin, valid = x, line[x] < classes
-        while x < line.size and (line[x] < classes) == valid:
-            x += np.uint64(1)
-        if valid:
-            for target in range(classes):
-                for along in range(x - begin):
-                    points[target, begin + along] = static[target, np.uint64(rank) + along]
-            left, right, rank = min(left, _signed(begin)), _signed(x), rank + _signed(x - begin)
-    return left, right
+    classes = np.uint8(static.shape[0])
+    marks[0], marks[line.size] = line[0] < classes, line[-1] < classes
+    for x in range(line.size - 1):
+        marks[x + 1] = (line[x] < classes) != (line[x + 1] < classes)
+    found = _list_marks(marks, line.size + 1, ends)
+    for run in range(0, found, 2):
+        begin, length = np.uint64(ends[run]), np.uint64(ends[run + 1] - ends[run])
+        for target in range(static.shape[0]):
+            for along in range(length):
+                points[target, begin + along] = static[target, np.uint64(rank) + along]
+        rank += signed(length)
+    return signed(ends[0]), signed(ends[found - 1])
 
 
 @kernel
@@ -181,60 +248,63 @@ def _count_neighbours(cover: np.ndarray, row: int, sliding: bool, sums: np.ndarr
 
 
 @kernel
-def _classify(
+def _score_staying(
     line: np.ndarray,
     zones: np.ndarray,
     counts: np.ndarray,
     left: int,
-    staying_table: np.ndarray,
-    entry: np.ndarray,
+    table: np.ndarray,
+    alike: np.ndarray,
     staying: np.ndarray,
 ) -> None:
-    """Each cell's first entry in the tables, and its score for staying."""
-    classes, outside = np.uint32(counts.shape[0]), np.uint32(staying_table.size - COUNTS)
+    classes, last = np.uint32(counts.shape[0]), np.uint32(table.size - 1)
+    for land in range(counts.shape[0]):
+        value, around = np.uint8(land), counts[land, left:]
+        for x in range(line.size):
+            so_far, here = alike[x], around[x]
+            alike[x] = here if line[x] == value else so_far
     for x in range(line.size):
-        first = np.uint32((zones[x] * classes + line[x]) * np.uint32(COUNTS))
-        entry[x] = first if line[x] < classes else outside
-    for x in range(np.uint64(line.size)):
-        own = counts[min(np.uint32(line[x]), np.uint32(classes - 1)), np.uint64(left) + x]
-        staying[x] = staying_table[entry[x] + own]
+        staying[x] = min(np.uint32((zones[x] * classes + line[x]) * np.uint32(COUNTS) + alike[x]), last)
+    for x in range(line.size):
+        staying[x] = table[np.uint32(staying[x])]
 
 
 @kernel
-def _locate_drift(line: np.ndarray, row: int, left: int, shape: tuple[int, ...], shift: int, entry: np.ndarray) -> None:
-    """Each cell reads a block up to half a block away, picked by a dither, so that no block edges show."""
-    _, rows, columns, classes = shape
-    half = (1 << shift) >> 1
-    for at in range(line.size):
-        x = left + at
-        down = ((x * 0xC13FA9A9 + row * 0x91E10DA5) & 0xFFFFFFFF) >> (32 - shift)
-        across = ((x * 0x9E3779B1 + row * 0x6A09E667) & 0xFFFFFFFF) >> (32 - shift)
-        block_row = min(max(row + down - half, 0) >> shift, rows - 1)
-        block_column = min(max(x + across - half, 0) >> shift, columns - 1)
-        entry[at] = (block_row * columns + block_column) * classes + min(line[at], classes - 1)
+def _spread_bars(line: np.ndarray, bars: np.ndarray, bar: np.ndarray) -> bool:
+    """Give each cell the bar of its class. Returns whether any is within reach."""
+    wanted = False
+    for x in range(line.size):
+        bar[x] = _OUT_OF_REACH
+    for land in range(bars.size):
+        value, height = np.uint8(land), bars[land]
+        if height < _OUT_OF_REACH:
+            wanted = True
+            for x in range(line.size):
+                bar[x] = min(bar[x], height if line[x] == value else np.int16(_OUT_OF_REACH))
+    return wanted
 
 
 @kernel
-def _add_up(points: np.ndarray, staying: np.ndarray, noise: np.ndarray, phase: int, score: np.ndarray) -> None:
+def _sift(
+    points: np.ndarray,
+    neighbours: np.ndarray,
+    staying: np.ndarray,
+    step: int,
+    slope: int,
+    noise: np.ndarray,
+    phase: int,
+    bar: np.ndarray,
+    marks: np.ndarray,
+) -> None:
     done = 0
     while done < points.size:
         length = min(NOISE_TILE - phase, points.size - done)
         for along in range(np.uint64(length)):
             x = np.uint64(done) + along
-            score[x] = points[x] * UNITS_PER_POINT - staying[x] + noise[np.uint64(phase) + along]
+            pull = neighbours[x] * slope + (step if neighbours[x] else 0)
+            margin = (points[x] - bar[x]) * UNITS_PER_POINT + pull - staying[x] + noise[np.uint64(phase) + along]
+            marks[x] = (np.int32(margin) >= np.int32(0)) & (bar[x] != np.int16(_OUT_OF_REACH))
         done, phase = done + length, 0
-
-
-@kernel
-def _add_drift(drift: np.ndarray, entry: np.ndarray, score: np.ndarray) -> None:
-    for x in range(score.size):
-        score[x] += drift[entry[x]] * UNITS_PER_POINT
-
-
-@kernel
-def _mark(score: np.ndarray, entry: np.ndarray, counts: np.ndarray, bar: np.ndarray, passed: np.ndarray) -> None:
-    for x in range(score.size):
-        passed[x] = score[x] >= bar[entry[x] + counts[x]]
 
 
 @kernel
@@ -251,8 +321,8 @@ def settle(
     """Grant sorted bids, best first, while the cell is free and its pool's quota for the target lasts."""
     width, classes = before.shape[1], quotas.shape[1]
     for bid in bids:
-        target = bid & ((1 << _TARGET_BITS) - 1)
-        row, column = divmod((bid >> _TARGET_BITS) & ((1 << _CELL_BITS) - 1), width)
+        target = bid & ((1 << TARGET_BITS) - 1)
+        row, column = divmod((bid >> TARGET_BITS) & ((1 << CELL_BITS) - 1), width)
         land = before[row, column]
         pool = pool_of_stratum[zone_map[min(row, zone_map.shape[0] - 1), column] * classes + land]
         area = units[row, column >> column_shift]
