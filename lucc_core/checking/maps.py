@@ -57,7 +57,7 @@ def _reclassified(study: Study) -> Iterator[Finding]:
         _, partner = linear_sum_assignment(moved, maximize=True)
         signs = []
         for index in np.flatnonzero(np.maximum(before, after) > material).tolist():
-            name, heir, parent = legend[index].name, moved[index].argmax(), moved[:, index].argmax()
+            name, heir, parent = legend[index].name, int(moved[index].argmax()), int(moved[:, index].argmax())
             stayed = moved[index, index]
             if partner[index] != index and moved[index, partner[index]] > max(0.6 * before[index], material):
                 share = moved[index, partner[index]] / before[index]
