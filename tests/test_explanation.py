@@ -6,10 +6,11 @@ import pytest
 from builders import CLASSES, HECTARE_CELLS, make_study, smooth_field, write_raster, write_valley
 
 import lucc_core as lucc
+from lucc_core.allocation.bids import UNITS_PER_LOGIT
 from lucc_core.allocation.market import Market
-from lucc_core.allocation.sweep import UNITS_PER_LOGIT
 from lucc_core.explanation import cell as cells
-from lucc_core.explanation.adapter import CHANCE, DRIFT, NEIGHBOURHOOD, RECENT, SETTLED, SURROUNDINGS
+from lucc_core.explanation.adapter import CHANCE, DRIFT, INCENTIVES, NEIGHBOURHOOD, RECENT, SETTLED, SURROUNDINGS
+from lucc_core.planning.drawings import Drawing
 
 CROPLAND = 2
 EXTRA = 'soil = { path = "soil.tif", categorical = true }\naspect = { path = "aspect.tif", circular = true }\n'
@@ -140,6 +141,15 @@ def test_a_protected_cell_names_its_rule_and_likeliest_change(valley):
     assert story.sentences[0].startswith("It is still Cropland in 2030. Its likeliest change is to ")
     assert story.sentences[-1] == "It cannot change, because of the restricted area 'park'."
     assert len(story.pushes) and not story.pushes.happened.any()
+
+
+def test_a_planning_incentive_has_its_own_part(valley):
+    east = Drawing(name="East", kind="favour", classes=[1], zones="halves", values=[2], strength=4)
+    run = lucc.fit(valley).run(lucc.Scenario(drawings=[east]), to=2030, step=10)
+    row, column = np.argwhere(((run.cover(2030) == 0) & (valley.start_cover == CROPLAND))[:, 90:])[0]
+    parts = lucc.explain(run, *centre(row, column + 90)).pushes.set_index("factor").log_odds
+    favoured = (valley.start_cover[:, 90:] == CROPLAND).sum() / (valley.start_cover == CROPLAND).sum()
+    assert parts[INCENTIVES] == pytest.approx(4 * (1 - favoured), abs=0.3)
 
 
 def test_a_model_by_zone_explains_a_cell_with_that_zones_model(valley):

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..allocation.bids import UNITS_PER_LOGIT
+from ..allocation.constraints import Constraints
 from ..allocation.noise import noise_offsets, noise_tile
 from ..conditions import changed_drivers
 from ..methods.default import NetworkModel
@@ -25,7 +26,8 @@ from ..study.sources import COMPONENTS
 from ..study.study import Study
 
 NEIGHBOURHOOD, SURROUNDINGS = "Neighbourhood (5 × 5)", "Wide surroundings"
-RECENT, DRIFT, SETTLED, CHANCE = "Recent change", "Changing drivers", "Newly changed land", "Chance"
+RECENT, DRIFT, SETTLED, CHANCE = "Recent change", "Changing drivers", "Time in its class", "Chance"
+INCENTIVES = "Planning incentives"
 SETTLED_LOG_ODDS = _SETTLED_POINTS / POINTS_PER_LOGIT
 
 
@@ -127,8 +129,16 @@ class StepLens:
     """The terms of the score that allocation gave to some sorted `cells`, all of one class, in one step."""
 
     def __init__(
-        self, lens: Lens, cover: np.ndarray, cells: np.ndarray, scenario: Scenario, years: tuple[int, int], seed: int
+        self,
+        lens: Lens,
+        cover: np.ndarray,
+        cells: np.ndarray,
+        scenario: Scenario,
+        years: tuple[int, int],
+        seed: int,
+        rules: Constraints,
     ) -> None:
+        """`cover` and the zone map of `rules` are on the grid of the lens's study."""
         study = self._study = lens.model.study
         texture = lens.texture().after(years[1] - study.start_year)
         surface = Surface([], lens.table, texture).dispersed(scenario.dispersal)
@@ -138,6 +148,9 @@ class StepLens:
             int(self._classes[0]),
             lens.features.on_map(lens.scorer(), cover, cells, self._classes),
         )
+        rules = rules.during(years[1])
+        strata = rules.zones_of(cells).astype(int) * rules.classes + self.source
+        self._bonus = rules.bonus[strata] if rules.incentives else None
         self._offsets = noise_offsets(len(study.legend), seed, study.start_year)
         changed = changed_drivers(study, scenario, years[0])
         self._drift = lens.drift(changed) if changed else None
@@ -151,6 +164,8 @@ class StepLens:
         if self._drift is not None:
             blocks = rows >> self._drift.shift, columns >> self._drift.shift
             terms[DRIFT] = self._drift.points[target, *blocks, self.source] / POINTS_PER_LOGIT
+        if self._bonus is not None:
+            terms[INCENTIVES] = self._bonus[:, target]
         if (going_back := self._study.start_cover.ravel()[self._cells] == target).any():
             terms[SETTLED] = -SETTLED_LOG_ODDS * going_back
         (down, across), side = self._offsets[target], len(self._noise)

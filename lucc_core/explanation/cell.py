@@ -1,7 +1,7 @@
 """One cell: its history, and what pushed it to change or held it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import pairwise
 
@@ -97,7 +97,7 @@ def explain(run: Run, x: float, y: float) -> CellStory:
             sentences.append(_in_words(parts, names[source]))
             here = place.values(scored, target)
             event = (*step, names[source], names[target], bool(changes))
-            pushes += [(*event, factor, here.get(factor, ""), part) for factor, part in parts.items()]
+            pushes += [(*event, factor, here.get(str(factor), ""), part) for factor, part in parts.items()]
     sentences += _rules(run, row * study.grid.width + column, lands[years[-1]])
     if place.lens is None:
         sentences.append(why_closed(place.model))
@@ -142,11 +142,12 @@ class _Place:
 
     def __init__(self, run: Run, row: int, column: int) -> None:
         self._run, self.model, self._window = run, run.model, (slice(0, run.study.grid.height), slice(0, None))
-        rules = run.plan.constraints
+        rules = self._rules = run.plan.constraints
         if rules.regions:
             zone = rules.zones_of(np.array([row * run.study.grid.width + column]))[0]
             region = rules.regions[rules.region_of_zone[zone]]
             self.model, self._window = run.model.within(region), (region.rows, region.columns)
+            self._rules = replace(rules, zone_map=np.ascontiguousarray(rules.zone_map[self._window]))
         self._row, self._column = row - self._window[0].start, column - self._window[1].start
         self.lens: Lens | None = lens_of(self.model)
 
@@ -158,15 +159,15 @@ class _Place:
         cell = self._row * cover.shape[1] + self._column
         typical = _typical_cells(cover, source)
         cells = np.union1d(typical, [cell])
-        step = StepLens(self.lens, cover, cells, run.plan.scenario, years, run.seed)
+        step = StepLens(self.lens, cover, cells, run.plan.scenario, years, run.seed, self._rules)
         return _Scored(step, int(cells.searchsorted(cell)), cells.searchsorted(typical))
 
     def values(self, scored: _Scored, target: int) -> dict[str, str]:
-        """What each driver was here at the last map, and the neighbours in that step."""
+        """What each driver was here at the last map, and its neighbours of the target class in that step."""
         layout: Features = scored.step.lens.features
         study, window = self.model.study, (slice(self._row, self._row + 1), slice(self._column, self._column + 1))
         count = scored.step.features[layout.neighbours[target], scored.position]
-        values = {NEIGHBOURHOOD: f"{count:.0f} of 24 {study.legend.names[target]}"}
+        values = {NEIGHBOURHOOD: f"{count:.0f} of 24"}
         for name, parts in layout.drivers.items():
             first, *east = (study.drivers[part].layer.read(*window).item() for part in parts)
             if math.isnan(first):

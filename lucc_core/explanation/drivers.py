@@ -174,7 +174,7 @@ class Explanation:
         return left, entered
 
     def _labelled(self, table: pd.DataFrame, **attrs: bool) -> pd.DataFrame:
-        table.attrs = {"notice": self.study.notice, **attrs}
+        table.attrs.update(notice=self.study.notice, **attrs)
         return table
 
 

@@ -1,7 +1,7 @@
 """Potentials from any classifier that has `fit` and `predict_proba`."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 from typing import Any
@@ -30,6 +30,8 @@ _TEXTURE = Texture(0.2, 0.6)
 _LEAST_CHANCE = 1e-5
 _BATCH = 100_000
 _WITNESSES = 500
+# Nothing says that a classifier can be called from two threads.
+_PREDICTING = Lock()
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,10 @@ class Fitted:
     learner: Any
     outcomes: np.ndarray
     sampled_odds: np.ndarray
-    # Nothing says that a stranger's classifier can be called from two threads.
-    lock: Lock = field(default_factory=Lock)
 
     def logits(self, table: pd.DataFrame) -> np.ndarray:
         """(outcome, cell) log chances, less those that the drawing of the sample alone would give."""
-        with self.lock:
+        with _PREDICTING:
             chances = np.asarray(self.learner.predict_proba(table), np.float32)
         if chances.shape != (len(table), self.outcomes.size) or not (np.isfinite(chances) & (chances >= 0)).all():
             raise InputError(

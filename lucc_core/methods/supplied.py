@@ -109,8 +109,10 @@ class SuppliedModel(Model):
 
             texture, drift = self.texture(move.year - study.start_year), self.drift(plan.scenario, move.from_year)
             surface = Surface(lay_strips(start.shape, refresh), self.table, texture, drift)
-            surface, noise = surface.dispersed(plan.scenario.dispersal), {"seed": seed, "year": study.start_year}
-            return place_flows(move.before, move.flows, surface, plan.constraints, study.grid.areas, **noise)
+            surface, rules = surface.dispersed(plan.scenario.dispersal), plan.constraints.during(move.year)
+            return place_flows(
+                move.before, move.flows, surface, rules, study.grid.areas, seed=seed, year=study.start_year
+            )
 
         return advance
 

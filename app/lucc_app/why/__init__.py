@@ -1,0 +1,1 @@
+"""The "Why here?" view: what drives each transition, and what pushed one cell."""
