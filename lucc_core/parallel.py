@@ -48,6 +48,16 @@ def strips(height: int, width: int, *, cells: int = STRIP_CELLS) -> list[slice]:
     return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
 
 
+def shifted(rows: slice, by: int) -> slice:
+    return slice(rows.start + by, rows.stop + by)
+
+
+def clipped(bands: Iterable[slice], rows: slice) -> list[slice]:
+    """The parts of `bands` that lie within `rows`."""
+    parts = (slice(max(band.start, rows.start), min(band.stop, rows.stop)) for band in bands)
+    return [part for part in parts if part.start < part.stop]
+
+
 def thread_count() -> int:
     """The available cores, or `NUMBA_NUM_THREADS`."""
     return cast(Any, numba.config).NUMBA_NUM_THREADS

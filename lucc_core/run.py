@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .allocation.constraints import Constraints
 from .counting import Crosstab, cross_tabulate
 from .errors import InputError
-from .parallel import in_threads, strips
+from .parallel import STRIP_CELLS, in_threads, kernel, strips
 from .plan import Plan, Planner
 from .progress import track
 from .study.study import Study
@@ -117,24 +118,21 @@ class Run:
         flows = self._planner.flows(self._strata, from_year, year)
         after = self._automaton(Move(from_year, year, before, flows, just_changed))
 
-        cells = _differing_cells(before, after)
+        cells, left, entered, origins, zones = _differences(before, after, self.study.start_cover, constraints)
         areas, classes = grid.areas.of_cells(cells, grid.width), constraints.classes
-
-        def count(rows: np.ndarray, size: int, cover: np.ndarray) -> Crosstab:
-            return cross_tabulate([rows[None], cover.ravel()[cells][None]], [size, classes], areas)
 
         def moved(rows: np.ndarray, size: int) -> Crosstab:
             """How the step alters the table of the changed cells' `rows` against their class."""
-            return count(rows, size, after) - count(rows, size, before)
+            gained, lost = (
+                cross_tabulate([rows[None], land[None]], [size, classes], areas) for land in (entered, left)
+            )
+            return gained - lost
 
-        since_start, origins = self.crosstab(self.years[0], from_year), self.study.start_cover.ravel()[cells]
-        sizes = since_start.sum(0)
-        in_step = sizes.on_diagonal() + moved(before.ravel()[cells], classes)
-        self._strata = self._strata + moved(constraints.zones_of(cells), constraints.zones).units
+        since_start = self.crosstab(self.years[0], from_year)
+        in_step = since_start.sum(0).on_diagonal() + moved(left, classes)
+        self._strata = self._strata + moved(zones, constraints.zones).units
         self._cover = after
-        self._steps.append(
-            _Changes(cells.astype(np.uint32), after.ravel()[cells], in_step, since_start + moved(origins, classes))
-        )
+        self._steps.append(_Changes(cells, entered, in_step, since_start + moved(origins, classes)))
         if self.finished:
             self._automaton, self._cover = None, self.study.start_cover
         # The next step reads this map, so callers get a view that they cannot write to.
@@ -155,12 +153,18 @@ class Run:
 
     def cover(self, year: int, rows: slice | None = None) -> np.ndarray:
         """The map of `year`, or a band of its rows, as indices into the legend."""
-        rows, width = rows or slice(0, self.study.grid.height), self.study.grid.width
-        cover = self.study.start_cover[rows].copy()
-        first, last = np.uint32(rows.start * width), np.uint32(rows.stop * width - 1)
-        for step in self._steps_until(year):
-            inside = slice(step.cells.searchsorted(first), step.cells.searchsorted(last, side="right"))
-            cover.ravel()[step.cells[inside] - first] = step.classes[inside]
+        start, steps, width = self.study.start_cover, self._steps_until(year), self.study.grid.width
+        rows = rows or slice(0, len(start))
+        cover = np.empty(start[rows].shape, np.uint8)
+
+        def replay(band: slice) -> None:
+            cover[band] = start[rows][band]
+            first, last = np.uint32((rows.start + band.start) * width), np.uint32((rows.start + band.stop) * width - 1)
+            for step in steps:
+                inside = slice(step.cells.searchsorted(first), step.cells.searchsorted(last, side="right"))
+                _paint(cover[band].ravel(), step.cells[inside], first, step.classes[inside])
+
+        in_threads(replay, strips(*cover.shape, cells=4 * STRIP_CELLS))
         return cover
 
     def crosstab(self, from_year: int, to_year: int) -> Crosstab:
@@ -205,8 +209,19 @@ class Run:
         return "\n  ".join(filter(None, [heading, repr(self.plan.scenario), self.study.notice, *self.limits]))
 
 
-def _differing_cells(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    def differing(rows: slice) -> np.ndarray:
-        return np.flatnonzero(before[rows] != after[rows]) + rows.start * before.shape[1]
+def _differences(before: np.ndarray, after: np.ndarray, start: np.ndarray, rules: Constraints) -> list[np.ndarray]:
+    """The sorted cells that differ, with their class in each of the three maps, and their rule zone."""
 
-    return np.concatenate(in_threads(differing, strips(*before.shape)))
+    def differing(rows: slice) -> list[np.ndarray]:
+        own = np.flatnonzero(before[rows] != after[rows])
+        cells = own + rows.start * before.shape[1]
+        classes = [cover[rows].ravel()[own] for cover in (before, after, start)]
+        return [cells.astype(np.uint32), *classes, rules.zones_of(cells)]
+
+    return [np.concatenate(parts) for parts in zip(*in_threads(differing, strips(*before.shape)), strict=True)]
+
+
+@kernel
+def _paint(cover: np.ndarray, cells: np.ndarray, first: np.uint32, classes: np.ndarray) -> None:
+    for place in range(cells.size):
+        cover[cells[place] - first] = classes[place]

@@ -42,7 +42,8 @@ class Market:
         bidders = bidders or LocalBidders(before, constraints.zone_map, surface.strips)
         classes, land = constraints.classes, constraints.class_of_stratum
         table = np.rint(surface.table * UNITS_PER_LOGIT).astype(np.int32)
-        by_target = np.ascontiguousarray(table[land].transpose(1, 0, 2)).reshape(classes, -1)
+        bonus = np.rint(constraints.bonus * UNITS_PER_LOGIT).astype(np.int32)[..., None]
+        by_target = np.ascontiguousarray((table[land] + bonus).transpose(1, 0, 2)).reshape(classes, -1)
         staying = table[land, land].ravel()
         noise, drift = noise_tile(surface.texture), surface.drift
         stride = min(max(math.isqrt(bidders.cells // _SAMPLE_CELLS), 1), _WIDEST_STRIDE)
@@ -74,8 +75,9 @@ class Market:
                 )
             )
             bids.sort()
-            zone_map = self.constraints.zone_map
-            settle(bids, self.before, after, zone_map, pool_of_stratum, quotas, areas.units, areas.column_shift)
+            zone_map = np.ascontiguousarray(self.constraints.zone_map)
+            before = np.ascontiguousarray(self.before)
+            settle(bids, before, after, zone_map, pool_of_stratum, quotas, areas.units, areas.column_shift)
             if (cutoffs[quotas > half_cell] == CLOSED + 1).all():
                 break
             caution *= 8

@@ -19,6 +19,7 @@ from .bids import CELL_BITS, COUNTS, NO_BID, NOISE_TILE, TARGET_BITS, UNITS_PER_
 
 _OUT_OF_REACH = np.iinfo(np.int16).max
 _SOME_NEIGHBOURS = 6
+_BIDS_AT_ONCE = 256
 _bid_of = inlined(bid_of)
 
 
@@ -319,13 +320,21 @@ def settle(
     column_shift: int,
 ) -> None:
     """Grant sorted bids, best first, while the cell is free and its pool's quota for the target lasts."""
-    width, classes = before.shape[1], quotas.shape[1]
-    for bid in bids:
-        target = bid & ((1 << TARGET_BITS) - 1)
-        row, column = divmod((bid >> TARGET_BITS) & ((1 << CELL_BITS) - 1), width)
-        land = before[row, column]
-        pool = pool_of_stratum[zone_map[min(row, zone_map.shape[0] - 1), column] * classes + land]
-        area = units[row, column >> column_shift]
-        if 2 * quotas[pool, target] > area and after[row, column] == land:
-            after[row, column] = target
-            quotas[pool, target] -= area
+    width, classes, was, now = before.shape[1], quotas.shape[1], before.reshape(-1), after.reshape(-1)
+    zones, zoned = zone_map.reshape(-1), zone_map.size == before.size
+    cells, strata = np.empty(_BIDS_AT_ONCE, np.uint64), np.empty(_BIDS_AT_ONCE, np.int64)
+    for first in range(0, bids.size, _BIDS_AT_ONCE):
+        batch = bids[first : first + _BIDS_AT_ONCE]
+        # The cells lie all over the map. With no branch between them, many are fetched from memory at once.
+        for place in range(batch.size):
+            cells[place] = cell = np.uint64((batch[place] >> TARGET_BITS) & ((1 << CELL_BITS) - 1))
+            stratum = zones[cell if zoned else cell % np.uint64(width)] * classes + was[cell]
+            strata[place] = stratum | -signed(now[cell] != was[cell])
+        for place in range(batch.size):
+            cell, target = cells[place], batch[place] & ((1 << TARGET_BITS) - 1)
+            if strata[place] >= 0 and now[cell] == was[cell]:
+                row, column = divmod(cell, np.uint64(width))
+                pool, area = pool_of_stratum[strata[place]], units[row, column >> np.uint64(column_shift)]
+                if 2 * quotas[pool, target] > area:
+                    now[cell] = target
+                    quotas[pool, target] -= area

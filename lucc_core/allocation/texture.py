@@ -1,13 +1,14 @@
 """Calibrate the noise, so that new patches resemble those of the last observed interval."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from itertools import product
 
 import numpy as np
 from scipy.ndimage import uniform_filter
 
 from ..counting import cross_tabulate
+from ..parallel import shifted
 from ..potential.scores import Scorer
 from ..potential.surface import Surface, Texture
 from ..potential.surroundings import BLOCK
@@ -30,10 +31,9 @@ _WINDOW = 512
 _STEPS = 2
 
 
-def fit_texture(study: Study, scorer: Scorer) -> Texture:
-    """Repeat the last interval's rates of change where it was busiest, and keep the noise that looks most like it."""
-    rows, columns = _busiest_window(scorer)
-    scorer, classes = scorer.window(rows, columns), len(study.legend)
+def fit_texture(study: Study, scorer: Scorer, rows: slice, columns: slice) -> Texture:
+    """Repeat the last interval's rates of change in a window, and keep the noise that looks most like it."""
+    scorer, classes = scorer.window(shifted(rows, -scorer.top), columns), len(study.legend)
     start, former = scorer.start, study.cover(study.years[-2], rows)[:, columns]
     observed, moved = Pattern.measure(former, start), cross_tabulate([former, start], [classes] * 2).cells
     if np.isnan(observed.patch_cells):
@@ -76,12 +76,17 @@ def _misfit(simulated: Pattern, observed: Pattern) -> float:
     return float(np.nansum(np.square(gaps)))
 
 
-def _busiest_window(scorer: Scorer) -> tuple[slice, slice]:
-    valid = scorer.start[::BLOCK, ::BLOCK] != OUTSIDE
-    activity = uniform_filter(scorer.momentum.nearby.max(axis=2) * valid, _WINDOW // BLOCK, np.float32, "constant")
-    middle = np.unravel_index(activity.argmax(), activity.shape)
+def recent_activity(scorer: Scorer) -> np.ndarray:
+    """A byte for each block: how much changed near it in the last interval."""
+    return reduce(np.maximum, scorer.momentum.nearby.transpose(2, 0, 1)) * (scorer.start[::BLOCK, ::BLOCK] != OUTSIDE)
+
+
+def busiest_window(activity: np.ndarray, shape: tuple[int, int]) -> tuple[slice, slice]:
+    middle = np.unravel_index(
+        uniform_filter(activity, _WINDOW // BLOCK, np.float32, "constant").argmax(), activity.shape
+    )
     window = []
-    for block, size in zip(middle, scorer.start.shape, strict=True):
+    for block, size in zip(middle, shape, strict=True):
         first = max(min(int(block) * BLOCK - _WINDOW // 2, size - _WINDOW), 0) // BLOCK * BLOCK
         window.append(slice(first, min(first + _WINDOW, size)))
     return window[0], window[1]

@@ -190,7 +190,7 @@ def lens_of(model: Model) -> Lens | None:
         lambda features, _source: static_logits(weights, features[:-classes]),
         weights.table,
         lambda: model.scorer,
-        lambda: model.surface.texture,
+        lambda: model.texture,
         lambda changed: model._lattice.drift(changed),
     )
 

@@ -1,13 +1,19 @@
 """The default method: the transition network, and the one-sweep priced allocation."""
 
+from collections.abc import Callable
+from dataclasses import astuple
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from .. import allocation
 from ..allocation.placement import place_flows
-from ..allocation.texture import fit_texture
-from ..cache import digest
+from ..allocation.sweep import Bidders, LocalBidders
+from ..allocation.texture import busiest_window, fit_texture, recent_activity
+from ..cache import Arrays, cached_arrays, digest
 from ..conditions import changed_drivers
+from ..errors import InputError
 from ..model import Automaton, Model
 from ..parallel import in_threads
 from ..plan import Plan
@@ -16,11 +22,16 @@ from ..potential.fitting import fit_weights
 from ..potential.neighbourhood import count_neighbours
 from ..potential.scores import Scorer
 from ..potential.settings import Settings
-from ..potential.surface import POINTS_PER_LOGIT, Drift, Strip, Surface
+from ..potential.store import code_digest, score_study, scores_key
+from ..potential.surface import POINTS_PER_LOGIT, Drift, Strip, Surface, Texture
 from ..potential.weights import Weights
 from ..run import Move
+from ..scenario import Scenario
 from ..study.legend import OUTSIDE
 from ..study.study import Study
+
+Follower = Callable[[Move], tuple[Bidders, Drift]]
+"""It keeps one run's scores up to date, wherever they are. It is called for each step in turn."""
 
 
 class NetworkModel(Model):
@@ -43,31 +54,61 @@ class NetworkModel(Model):
         return self.weights.trained_cells
 
     @cached_property
+    def _scored(self) -> tuple[Scorer, list[Strip]]:
+        return score_study(self.study, self.weights)
+
+    @property
     def scorer(self) -> Scorer:
-        return Scorer.read(self.study, self.weights)
+        return self._scored[0]
+
+    @cached_property
+    def texture(self) -> Texture:
+        def calibrate() -> Arrays:
+            return {"texture": np.array(astuple(self._calibrate_texture()))}
+
+        key = digest(scores_key(self.study, self.weights), code_digest(Path(allocation.__file__).parent))
+        return Texture(*cached_arrays("textures", key, calibrate)["texture"].tolist())
+
+    def _calibrate_texture(self) -> Texture:
+        return fit_texture(
+            self.study, self.scorer, *busiest_window(recent_activity(self.scorer), self.study.grid.shape)
+        )
 
     @cached_property
     def surface(self) -> Surface:
-        return Surface(self.scorer.score_strips(), self.weights.table, fit_texture(self.study, self.scorer))
+        return Surface(self._scored[1], self.weights.table, self.texture)
 
     @cached_property
     def _lattice(self) -> Lattice:
         return Lattice(self.scorer, list(self.study.drivers))
 
+    def drift(self, scenario: Scenario, year: int) -> Drift:
+        changed = changed_drivers(self.study, scenario, year)
+        return self._lattice.drift(changed) if changed else Drift()
+
+    def follower(self, plan: Plan) -> Follower:
+        strips = self._scored[1]
+
+        def follow(move: Move) -> tuple[Bidders, Drift]:
+            nonlocal strips
+            strips = self.scorer.after_change(strips, move.just_changed, move.before)
+            bidders = LocalBidders(move.before, plan.constraints.zone_map, strips)
+            return bidders, self.drift(plan.scenario, move.from_year)
+
+        return follow
+
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        study, strips = self.study, self.surface.strips
+        study, follow, fresh = self.study, self.follower(plan), self.texture
 
         def advance(move: Move) -> np.ndarray:
-            nonlocal strips
             # Rescoring waits for the next step, so that each map is shown as soon as it is placed.
-            strips = self.scorer.after_change(strips, move.just_changed, move.before)
-            changed = changed_drivers(study, plan.scenario, move.from_year)
-            drift = self._lattice.drift(changed) if changed else Drift()
-            texture = self.surface.texture.after(move.year - study.start_year)
-            surface = Surface(strips, self.surface.table, texture, drift).dispersed(plan.scenario.dispersal)
+            bidders, drift = follow(move)
+            texture = fresh.after(move.year - study.start_year)
+            surface = Surface((), self.weights.table, texture, drift).dispersed(plan.scenario.dispersal)
+            rules, areas = plan.constraints.during(move.year), study.grid.areas
             # The noise stands for what the drivers miss about a place, so it is the same at every step.
-            noise = {"seed": seed, "year": study.start_year}
-            return place_flows(move.before, move.flows, surface, plan.constraints, study.grid.areas, **noise)
+            year = study.start_year
+            return place_flows(move.before, move.flows, surface, rules, areas, seed=seed, year=year, bidders=bidders)
 
         return advance
 
@@ -88,3 +129,11 @@ class NetworkModel(Model):
 
         in_threads(fill, self.surface.strips)
         return odds
+
+
+def plain_network(model: Model, where: str) -> NetworkModel:
+    if not isinstance(model, NetworkModel):
+        raise InputError(
+            f"Only the default method, fitted to the whole study, runs {where}. Choose it, or run this model without."
+        )
+    return model

@@ -8,6 +8,7 @@ import numpy as np
 from ..cache import Arrays
 from ..errors import InputError
 from ..parallel import in_threads
+from ..potential import examples
 from ..potential.encoding import MAX_CATEGORIES
 from ..study.layers import Layer
 from ..study.legend import OUTSIDE
@@ -23,15 +24,10 @@ def valid_cells(cover: np.ndarray, rows: slice) -> np.ndarray:
 
 def draw_cells(study: Study, first: np.ndarray, second: np.ndarray, rates: np.ndarray, seed: int) -> np.ndarray:
     """Sorted cells, each drawn with the chance `rates[class in first, class in second]`."""
-    rate_by_pair = np.zeros((OUTSIDE + 1, OUTSIDE + 1), np.float32)
-    rate_by_pair[: len(rates), : len(rates)] = rates
-
-    def draw(rows: slice) -> np.ndarray:
-        rate = rate_by_pair.take(first[rows].astype(np.uint16) << 8 | second[rows])
-        chance = np.random.default_rng([seed, rows.start]).random(rate.shape, np.float32)
-        return np.flatnonzero(chance < rate) + rows.start * first.shape[1]
-
-    cells = np.concatenate(in_threads(draw, study.grid.strips))
+    drawn = in_threads(
+        lambda rows: examples.draw_cells(first, second, rates, rows, [seed, rows.start]), study.grid.strips
+    )
+    cells = np.concatenate(drawn)
     if cells.size < _FEWEST_CELLS:
         raise InputError(
             f"{study.name} gives only {cells.size} cells to train on, and at least {_FEWEST_CELLS} are needed. "

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..potential.network import one_thread
 from ..progress import track
 from .perceptron import Perceptron
 
@@ -16,6 +17,7 @@ _PROGRESS = 0.003
 _CHECKED_AT_ONCE = 1 << 14
 
 
+@one_thread()
 def train(
     inputs: np.ndarray,
     outcomes: np.ndarray,
@@ -61,29 +63,23 @@ def train(
             return functional.mse_loss(logits.sigmoid(), functional.one_hot(wanted, sizes[-1]).float())
         return functional.cross_entropy(logits if barred is None else logits + barred[wanted], wanted)
 
-    # Small batches gain nothing from threads, and on a busy machine they wait on each other for minutes.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        layers = _first_guess(values[learned[:_CHECKED_AT_ONCE]], truth[learned], sizes, generator)
-        optimiser = torch.optim.Adam([part for layer in layers for part in layer], learning_rate, fused=True)
-        lowest, to_beat, progress, stalled = np.inf, np.inf, 0.0, 0
-        for epoch in track(range(1, epochs + 1), "Training the network"):  # noqa: B007
-            for cells in learned[torch.randperm(len(learned), generator=generator)].split(batch):
-                optimiser.zero_grad()
-                loss(cells).backward()
-                optimiser.step()
-            with torch.no_grad():
-                error = sum(loss(cells).item() * len(cells) for cells in checked.split(_CHECKED_AT_ONCE))
-                if error < lowest or patience is None:
-                    lowest, best = error, Perceptron([torch.column_stack(layer).numpy() for layer in layers])
-            progress = progress or _PROGRESS * error
-            to_beat, stalled = (error - progress, 0) if error < to_beat else (to_beat, stalled + 1)
-            if stalled == patience:
-                break
-        return best, epoch
-    finally:
-        torch.set_num_threads(threads)
+    layers = _first_guess(values[learned[:_CHECKED_AT_ONCE]], truth[learned], sizes, generator)
+    optimiser = torch.optim.Adam([part for layer in layers for part in layer], learning_rate, fused=True)
+    lowest, to_beat, progress, stalled = np.inf, np.inf, 0.0, 0
+    for epoch in track(range(1, epochs + 1), "Training the network"):  # noqa: B007
+        for cells in learned[torch.randperm(len(learned), generator=generator)].split(batch):
+            optimiser.zero_grad()
+            loss(cells).backward()
+            optimiser.step()
+        with torch.no_grad():
+            error = sum(loss(cells).item() * len(cells) for cells in checked.split(_CHECKED_AT_ONCE))
+            if error < lowest or patience is None:
+                lowest, best = error, Perceptron([torch.column_stack(layer).numpy() for layer in layers])
+        progress = progress or _PROGRESS * error
+        to_beat, stalled = (error - progress, 0) if error < to_beat else (to_beat, stalled + 1)
+        if stalled == patience:
+            break
+    return best, epoch
 
 
 def _first_guess(

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..parallel import in_threads
+from ..parallel import in_threads, kernel, shifted
 from ..progress import track
+from ..study.legend import OUTSIDE
 from ..study.study import Study
 from .encoding import Encoding
-from .inputs import assemble_inputs, read_cells
+from .inputs import join_inputs, read_cells
 from .neighbourhood import count_neighbours
 from .settings import Settings
-from .surroundings import describe_surroundings
+from .surroundings import WINDOWS, describe_surroundings, interpolate, with_halo
 
 # Below 1, rare transitions get more than their share of the sample.
 _SAMPLING_POWER = 0.85
 _FEWEST_STAYING = 200
+_STRIPS_IN_A_BAND = 4
 
 
 @dataclass(frozen=True)
@@ -37,30 +39,50 @@ class Examples:
 
 
 def draw_examples(study: Study, settings: Settings, seed: int) -> Examples:
-    classes, intervals = len(study.legend), study.history.intervals
-    cells, before, after, neighbours, offsets, surroundings = [], [], [], [], [], []
+    """The maps are read a band at a time, so they need not fit in memory."""
+    classes, intervals, strips = len(study.legend), study.history.intervals, study.grid.strips
     moved = sum(study.history.changes[years].cells for years in intervals) * (1 - np.eye(classes))
     never_grew = moved.sum(axis=0) == 0
-    second = study.cover(study.years[0])
-    for years in track(intervals, "Sampling past change"):
-        first, second = second, study.start_cover if years[1] == study.start_year else study.cover(years[1])
-        rates = _sampling_rates(study.history.changes[years].cells, settings.examples / len(intervals))
-        cells.append(chosen := _draw_cells(first, second, rates, study.grid.strips, [seed, years[0]]))
-        after.append(second.ravel()[chosen])
-        before.append(_imagine_gains(first.ravel()[chosen], never_grew[after[-1]], np.random.default_rng(seed)))
-        neighbours.append(count_neighbours(first, chosen, classes))
-        offsets.append(_log_odds(before[-1], after[-1], classes)[before[-1]])
-        surroundings.append(describe_surroundings(first, classes))
-    all_cells = np.concatenate(cells)
-    if not all_cells.size:
-        raise InputError(f"No cell of {study.name} has a class at two dates in a row. Check that its maps overlap.")
-    encodings, drivers = _read_drivers(study, dict(zip(study.years[:-1], cells, strict=True)))
-    by_interval = np.split(drivers, np.cumsum([part.size for part in cells])[:-1], axis=1)
-    inputs = [
-        assemble_inputs(around, chosen, study.grid.width, land, codes, encodings).T
-        for around, chosen, land, codes in zip(surroundings, cells, before, by_interval, strict=True)
+    rates = [
+        _sampling_rates(study.history.changes[years].cells, settings.examples / len(intervals)) for years in intervals
     ]
-    return Examples(encodings, all_cells, *map(np.concatenate, (inputs, neighbours, before, after, offsets)))
+    bands = [strips[first : first + _STRIPS_IN_A_BAND] for first in range(0, len(strips), _STRIPS_IN_A_BAND)]
+    by_band = in_threads(lambda band: _sample_band(study, band, rates, seed), bands, task="Sampling past change")
+    by_interval = [map(np.concatenate, zip(*parts, strict=True)) for parts in zip(*by_band, strict=True)]
+    cells, before, after, neighbours, around = zip(*by_interval, strict=True)
+    if not (all_cells := np.concatenate(cells)).size:
+        raise InputError(f"No cell of {study.name} has a class at two dates in a row. Check that its maps overlap.")
+    lands, offsets = [], []
+    for first, second in zip(before, after, strict=True):
+        lands.append(land := _imagine_gains(first, never_grew[second], np.random.default_rng(seed)))
+        offsets.append(_log_odds(land, second, classes)[land])
+    encodings, drivers = _read_drivers(study, dict(zip(study.years[:-1], cells, strict=True)))
+    inputs = join_inputs(np.concatenate(around).T, np.concatenate(lands), drivers, encodings).T
+    return Examples(encodings, all_cells, inputs, *map(np.concatenate, (neighbours, lands, after, offsets)))
+
+
+def _sample_band(study: Study, strips: list[slice], rates: list[np.ndarray], seed: int) -> list[tuple[np.ndarray, ...]]:
+    """For each interval: the cells drawn, their classes before and after, their neighbours and their surroundings."""
+    seen, classes, width = (
+        with_halo(slice(strips[0].start, strips[-1].stop), study.grid.height),
+        len(study.legend),
+        study.grid.width,
+    )
+    samples: list[tuple[np.ndarray, ...]] = []
+    second = study.cover(study.years[0], seen)
+    for (from_year, year), rate in zip(study.history.intervals, rates, strict=True):
+        first, second = second, study.cover(year, seen)
+        cells = np.concatenate(
+            [
+                draw_cells(first, second, rate, shifted(rows, -seen.start), [seed, from_year, rows.start])
+                for rows in strips
+            ]
+        )
+        around = np.empty((len(WINDOWS) * classes, cells.size), np.float32)
+        interpolate(describe_surroundings(first, classes), cells, width, around)
+        neighbours = count_neighbours(first, cells, classes)
+        samples.append((cells + seen.start * width, first.ravel()[cells], second.ravel()[cells], neighbours, around.T))
+    return samples
 
 
 def _sampling_rates(counts: np.ndarray, examples: float) -> np.ndarray:
@@ -72,18 +94,23 @@ def _sampling_rates(counts: np.ndarray, examples: float) -> np.ndarray:
     return wanted / np.maximum(counts, 1)
 
 
-def _draw_cells(
-    first: np.ndarray, second: np.ndarray, rates: np.ndarray, bands: list[slice], seed: list[int]
-) -> np.ndarray:
-    rate_by_pair = np.zeros((256, 256), np.float32)
+def draw_cells(first: np.ndarray, second: np.ndarray, rates: np.ndarray, rows: slice, seed: list[int]) -> np.ndarray:
+    """Sorted cells of `rows`, each drawn with the chance `rates[class in first, class in second]`."""
+    rate_by_pair = np.zeros((OUTSIDE + 1, OUTSIDE + 1), np.float32)
     rate_by_pair[: len(rates), : len(rates)] = rates
+    chance = np.random.default_rng(seed).random(first[rows].size, np.float32)
+    return (
+        np.flatnonzero(_drawn(first[rows].ravel(), second[rows].ravel(), rate_by_pair, chance))
+        + rows.start * first.shape[1]
+    )
 
-    def draw(rows: slice) -> np.ndarray:
-        rate = rate_by_pair.take(first[rows].astype(np.uint16) << 8 | second[rows])
-        chance = np.random.default_rng([*seed, rows.start]).random(rate.shape, np.float32)
-        return np.flatnonzero(chance < rate) + rows.start * first.shape[1]
 
-    return np.concatenate(in_threads(draw, bands))
+@kernel
+def _drawn(first: np.ndarray, second: np.ndarray, rates: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    drawn = np.empty(chance.size, np.bool_)
+    for cell in range(chance.size):
+        drawn[cell] = chance[cell] < rates[first[cell], second[cell]]
+    return drawn
 
 
 def _imagine_gains(before: np.ndarray, never_grew: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -99,8 +126,12 @@ def _log_odds(before: np.ndarray, after: np.ndarray, classes: int) -> np.ndarray
 def _read_drivers(study: Study, cells_by_year: dict[int, np.ndarray]) -> tuple[list[Encoding], np.ndarray]:
     """Each driver's encoding, and its bytes at the sampled cells as it was at the start of their interval."""
     encodings, codes = [], np.empty((len(study.drivers), sum(map(len, cells_by_year.values()))), np.uint8)
+    distinct, places = np.unique(np.concatenate(list(cells_by_year.values())), return_inverse=True)
     for encoded, driver in zip(codes, track(study.drivers.values(), "Reading the drivers"), strict=True):
-        values = np.concatenate([read_cells(driver.at(year), cells) for year, cells in cells_by_year.items()])
+        if driver.dated:
+            values = np.concatenate([read_cells(driver.at(year), cells) for year, cells in cells_by_year.items()])
+        else:
+            values = read_cells(driver.layer, distinct)[places]
         if np.isnan(values).all():
             raise InputError(f"{driver.layer.source} has no value inside the study area. Check its CRS and nodata.")
         encodings.append(Encoding.learn(values, categorical=driver.categorical))

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from ..cache import Arrays, cached_arrays, digest, file_digest
+from ..cache import Arrays, cached_arrays, digest
 from ..study.study import Study
 from .examples import draw_examples
 from .settings import Settings
+from .store import code_digest
 from .weights import Weights
 
 
@@ -22,6 +23,6 @@ def fit_weights(study: Study, settings: Settings, seed: int) -> Weights:
         study.legend.codes,
         settings,
         seed,
-        [file_digest(source) for source in sorted(Path(__file__).parent.glob("*.py"))],
+        code_digest(Path(__file__).parent),
     )
     return Weights.from_arrays(cached_arrays("models", key, fit))

@@ -23,31 +23,27 @@ def static_logits(weights: Weights, inputs: np.ndarray) -> np.ndarray:
 def dense(matrix: np.ndarray, values: np.ndarray, floor: np.float32) -> np.ndarray:
     """max(matrix × values + bias, floor), for a matrix with the bias as its last column."""
     outputs, inputs, cells = matrix.shape[0], matrix.shape[1] - 1, values.shape[1]
-    result = np.empty((outputs, cells), np.float32)
-    for output in range(outputs):
-        total, row = result[output], matrix[output]
+    # Two outputs and six inputs at a time, so that most of the adding happens in registers.
+    result = np.empty((outputs + outputs % 2, cells), np.float32)
+    for output in range(0, outputs, 2):
+        one, other = result[output], result[output + 1]
+        p, q = matrix[output], matrix[min(output + 1, outputs - 1)]
         for cell in range(cells):
-            total[cell] = row[inputs]
-        # Six inputs at a time, so that most of the adding happens in registers.
-        for first in range(0, inputs - 5, 6):
-            a, b, c, d, e, f = (
-                row[first],
-                row[first + 1],
-                row[first + 2],
-                row[first + 3],
-                row[first + 4],
-                row[first + 5],
-            )
-            u, v, w = values[first], values[first + 1], values[first + 2]
-            x, y, z = values[first + 3], values[first + 4], values[first + 5]
+            one[cell], other[cell] = p[inputs], q[inputs]
+        for at in range(0, inputs - 5, 6):
+            a, b, c, d, e, f = p[at], p[at + 1], p[at + 2], p[at + 3], p[at + 4], p[at + 5]
+            g, h, i, j, k, m = q[at], q[at + 1], q[at + 2], q[at + 3], q[at + 4], q[at + 5]
             for cell in range(cells):
-                total[cell] = (
-                    total[cell] + a * u[cell] + b * v[cell] + c * w[cell] + d * x[cell] + e * y[cell] + f * z[cell]
-                )
-        for last in range(inputs - inputs % 6, inputs):
-            a, u = row[last], values[last]
+                u, v, w = values[at, cell], values[at + 1, cell], values[at + 2, cell]
+                x, y, z = values[at + 3, cell], values[at + 4, cell], values[at + 5, cell]
+                one[cell] = one[cell] + a * u + b * v + c * w + d * x + e * y + f * z
+                other[cell] = other[cell] + g * u + h * v + i * w + j * x + k * y + m * z
+        for at in range(inputs - inputs % 6, inputs):
+            a, g = p[at], q[at]
             for cell in range(cells):
-                total[cell] += a * u[cell]
+                u = values[at, cell]
+                one[cell] += a * u
+                other[cell] += g * u
         for cell in range(cells):
-            total[cell] = max(total[cell], floor)
-    return result
+            one[cell], other[cell] = max(one[cell], floor), max(other[cell], floor)
+    return result[:outputs]

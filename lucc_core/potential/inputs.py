@@ -22,11 +22,20 @@ def assemble_inputs(
 
     `drivers` holds encoded bytes, a row for each driver.
     """
-    depth = surroundings.shape[2]
+    around = np.empty((surroundings.shape[2], cells.size), np.float32)
+    interpolate(surroundings, cells, width, around)
+    return join_inputs(around, classes, drivers, encodings)
+
+
+def join_inputs(
+    around: np.ndarray, classes: np.ndarray, drivers: np.ndarray, encodings: Sequence[Encoding]
+) -> np.ndarray:
+    """`assemble_inputs` for the (input, cell) surroundings `around` the cells."""
+    depth = len(around)
     lookups = [(classes, np.eye(depth // len(WINDOWS), dtype=np.float32))]
     lookups += [(codes, encoding.inputs) for codes, encoding in zip(drivers, encodings, strict=True)]
-    inputs = np.empty((depth + sum(table.shape[1] for _, table in lookups), cells.size), np.float32)
-    interpolate(surroundings, cells, width, inputs[:depth])
+    inputs = np.empty((depth + sum(table.shape[1] for _, table in lookups), classes.size), np.float32)
+    inputs[:depth] = around
     for codes, table in lookups:
         _look_up(np.ascontiguousarray(codes), table, inputs[depth : depth + table.shape[1]])
         depth += table.shape[1]

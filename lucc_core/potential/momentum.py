@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parallel import in_threads, kernel
+from ..parallel import clipped, in_threads, kernel, shifted
 from ..study.legend import OUTSIDE
 from ..study.study import Study
-from .surroundings import WINDOWS, count_blocks, interpolate, root_shares
+from .surroundings import WINDOWS, block_bands, count_blocks, interpolate, root_shares
 
 # For each of the surroundings' windows: on the root of the share that changed at all, and that turned into the target.
 ACTIVITY_WEIGHTS = (1.0, 2.0, 0.0)
@@ -38,32 +38,34 @@ class Momentum:
     returns: np.ndarray
 
     @classmethod
-    def read(cls, study: Study) -> "Momentum":
-        start, classes = study.start_cover, len(study.legend)
-        gained = np.empty_like(start)
+    def read(cls, study: Study, start: np.ndarray, top: int) -> "Momentum":
+        """For the rows of the start map from `top` on, which `start` holds."""
+        classes, gained = len(study.legend), np.empty_like(start)
 
         def compare(rows: slice) -> np.ndarray:
-            now, former = start[rows], study.cover(study.years[-2], rows)
-            gained[rows] = np.where((former != now) & (former != OUTSIDE), now, OUTSIDE)
+            here = shifted(rows, -top)
+            now, former = start[here], study.cover(study.years[-2], rows)
+            gained[here] = np.where((former != now) & (former != OUTSIDE), now, OUTSIDE)
             confirmed = former == now
             for year in study.years[-4:-2]:
                 confirmed |= study.cover(year, rows) == now
             return np.where(confirmed, OUTSIDE, former)[now != OUTSIDE]
 
-        former = np.concatenate(in_threads(compare, study.grid.strips, task="Reading recent change"))
+        bands = clipped(study.grid.strips, slice(top, top + len(start)))
+        former = np.concatenate(in_threads(compare, bands, task="Reading recent change"))
         gains, valid = count_blocks(gained, classes), count_blocks(start, classes).sum(axis=0, dtype=np.uint8)
-        shares = {window: root_shares(valid, window) for window in WINDOWS}
+        changed, nearby = gains.sum(axis=0, dtype=np.uint8)[None], np.empty((*valid.shape, classes), np.uint8)
 
-        def weighted(counts: np.ndarray, weights: tuple[float, ...]) -> np.ndarray:
-            return np.sum([w * shares[window](counts) for window, w in zip(WINDOWS, weights, strict=True) if w], axis=0)
+        def fill(rows: slice) -> None:
+            logits = sum(
+                weight * root_shares(counts, valid, window, rows)
+                for counts, weights in ((changed, ACTIVITY_WEIGHTS), (gains, GAIN_WEIGHTS))
+                for window, weight in zip(WINDOWS, weights, strict=True)
+                if weight
+            )
+            nearby[rows] = np.moveaxis(np.asarray(logits * (255 / _MOST) + 0.5, np.uint8), 0, 2)
 
-        activity = weighted(gains.sum(axis=0, dtype=np.uint8), ACTIVITY_WEIGHTS)
-        nearby = np.empty((*valid.shape, classes), np.uint8)
-
-        def fill(land: int) -> None:
-            nearby[:, :, land] = (activity + weighted(gains[land], GAIN_WEIGHTS)) * (255 / _MOST) + 0.5
-
-        in_threads(fill, range(classes))
+        in_threads(fill, block_bands(valid))
         moved = study.history.changes[study.history.intervals[-1]].cells + 0.5
         return cls(nearby, former, (RETURN_WEIGHT * np.minimum(moved, moved.T) / moved).astype(np.float32))
 

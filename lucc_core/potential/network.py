@@ -71,7 +71,7 @@ class TransitionNetwork(nn.Module):
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Batches this small gain nothing from threads, and on a busy machine they wait on each other for minutes."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -81,7 +81,7 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-@_one_thread()
+@one_thread()
 def train(examples: Examples, settings: Settings, seed: int) -> TransitionNetwork:
     generator = torch.Generator().manual_seed(seed)
     inputs, offsets = torch.from_numpy(np.ascontiguousarray(examples.inputs)), torch.from_numpy(examples.offsets)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..parallel import in_threads, kernel
+from ..parallel import clipped, in_threads, kernel, shifted
 from ..study.legend import OUTSIDE
 from ..study.study import Study
 from .inference import static_logits
 from .inputs import assemble_inputs
 from .momentum import Momentum
 from .surface import POINTS_PER_LOGIT, Strip, lay_strips, to_points
-from .surroundings import BLOCK, describe_surroundings
+from .surroundings import BLOCK, describe_surroundings, with_halo
 from .weights import Weights
 
 _BATCH = 2000
@@ -29,6 +29,8 @@ class Scorer:
         Encoded bytes, with a row for each driver and a column for each valid cell.
     first_of_row
         The column in `drivers` at which each row of the map begins.
+    top
+        The row of the study at which `start` begins. Cells and rows count from there.
     """
 
     weights: Weights
@@ -37,22 +39,25 @@ class Scorer:
     momentum: Momentum
     drivers: np.ndarray
     first_of_row: np.ndarray
+    top: int = 0
 
     @classmethod
-    def read(cls, study: Study, weights: Weights) -> "Scorer":
-        start = study.start_cover
-        valid_in_row = in_threads(lambda rows: np.count_nonzero(start[rows] != OUTSIDE, axis=1), study.grid.strips)
-        first_of_row = np.concatenate([[0], *valid_in_row]).cumsum()
-        drivers = np.empty((len(study.drivers), first_of_row[-1]), np.uint8)
+    def read(cls, study: Study, weights: Weights, rows: slice | None = None) -> "Scorer":
+        """The scorer of the whole study, or of some `rows`. It then also holds a halo, which it cannot score."""
+        seen = with_halo(rows or slice(0, study.grid.height), study.grid.height)
+        start, top = study.cover(study.start_year, seen) if rows else study.start_cover, seen.start
+        first_of_row = np.cumsum([0, *(np.count_nonzero(line != OUTSIDE) for line in start)])
+        drivers = np.zeros((len(study.drivers), first_of_row[-1]), np.uint8)
 
-        def encode(rows: slice) -> None:
-            valid, part = start[rows] != OUTSIDE, drivers[:, first_of_row[rows.start] : first_of_row[rows.stop]]
+        def encode(band: slice) -> None:
+            here = shifted(band, -top)
+            valid, part = start[here] != OUTSIDE, drivers[:, first_of_row[here.start] : first_of_row[here.stop]]
             for codes, driver, encoding in zip(part, study.drivers.values(), weights.encodings, strict=True):
-                codes[:] = encoding.encode(driver.layer.read(rows)[valid])
+                codes[:] = encoding.encode(driver.layer.read(band)[valid])
 
-        in_threads(encode, study.grid.strips, task="Preparing the drivers")
-        surroundings = describe_surroundings(start, len(study.legend))
-        return cls(weights, start, surroundings, Momentum.read(study), drivers, first_of_row)
+        in_threads(encode, clipped(study.grid.strips, rows or seen), task="Preparing the drivers")
+        momentum, surroundings = Momentum.read(study, start, top), describe_surroundings(start, len(study.legend))
+        return cls(weights, start, surroundings, momentum, drivers, first_of_row, top)
 
     def window(self, rows: slice, columns: slice) -> "Scorer":
         """The scorer of a part of the map that begins on a block's corner."""
@@ -65,13 +70,13 @@ class Scorer:
         first_of_row = np.searchsorted(y, np.arange(len(start) + 1))
         return Scorer(self.weights, start, surroundings, momentum, self.drivers.take(ranks, axis=1), first_of_row)
 
-    def score_strips(self) -> list[Strip]:
+    def score_strips(self, part: slice | None = None) -> list[Strip]:
         def score(rows: slice) -> np.ndarray:
             cells = np.flatnonzero(self.start[rows] != OUTSIDE) + rows.start * self.start.shape[1]
             ranks = np.arange(self.first_of_row[rows.start], self.first_of_row[rows.stop])
             return self.score(cells, ranks, self.start.ravel()[cells])
 
-        return lay_strips(self.start.shape, score, task="Scoring the map")
+        return lay_strips(self.start.shape, score, part=part, task="Scoring the map")
 
     def after_change(self, strips: Sequence[Strip], cells: np.ndarray, cover: np.ndarray) -> list[Strip]:
         """`strips` with the sorted `cells` scored again for their class in `cover`."""
@@ -80,14 +85,17 @@ class Scorer:
             first, last = np.searchsorted(cells, np.array([strip.rows.start, strip.rows.stop]) * cover.shape[1])
             if first == last:
                 return strip
-            changed = cells[first:last]
-            scores = self.score(changed, self.ranks(changed), cover.ravel()[changed])
-            # New land looks like classification flicker to the network, which would turn it straight back.
-            back = self.start.ravel()[changed], np.arange(changed.size)
-            scores[back] = np.maximum(scores[back], _SETTLED_POINTS - 127) - _SETTLED_POINTS
-            return strip.overlaid(changed, scores)
+            return strip.overlaid(cells[first:last], self.score_changed(cells[first:last], cover))
 
         return in_threads(rescore, strips)
+
+    def score_changed(self, cells: np.ndarray, cover: np.ndarray) -> np.ndarray:
+        """The points of the sorted `cells` once a run has given them their class in `cover`."""
+        scores = self.score(cells, self.ranks(cells), cover.ravel()[cells])
+        # New land looks like classification flicker to the network, which would turn it straight back.
+        back = self.start.ravel()[cells], np.arange(cells.size)
+        scores[back] = np.maximum(scores[back], _SETTLED_POINTS - 127) - _SETTLED_POINTS
+        return scores
 
     def ranks(self, cells: np.ndarray) -> np.ndarray:
         """The places of the sorted, valid `cells` among all valid cells."""

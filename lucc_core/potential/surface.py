@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..parallel import in_threads, kernel, strips
+from ..parallel import clipped, in_threads, kernel, strips
 
 POINTS_PER_LOGIT = 10
 _FRESH_YEARS = 10
@@ -96,14 +96,19 @@ class Surface:
         return replace(self, table=self.table * 2.0**-amount, texture=texture)
 
 
-def lay_strips(shape: tuple[int, ...], score: Callable[[slice], np.ndarray], *, task: str = "") -> list[Strip]:
-    """Strips of the (class, cell) points that `score(rows)` gives for the valid cells of those rows."""
+def lay_strips(
+    shape: tuple[int, ...], score: Callable[[slice], np.ndarray], *, part: slice | None = None, task: str = ""
+) -> list[Strip]:
+    """Strips of the (class, cell) points that `score(rows)` gives for the valid cells of those rows.
+
+    They cover the map, or the rows `part`.
+    """
 
     def lay(rows: slice) -> Strip:
         static = score(rows)
         return Strip(rows, static, np.empty(0, np.uint32), np.empty((0, len(static)), np.int8))
 
-    return in_threads(lay, strips(*shape), task=task)
+    return in_threads(lay, clipped(strips(*shape), part or slice(0, shape[0])), task=task)
 
 
 @kernel

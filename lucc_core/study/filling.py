@@ -24,6 +24,9 @@ class Footprint:
         self.landcover = landcover
         self._bits: dict[int, np.ndarray] = {}
 
+    def __reduce__(self) -> tuple[type, tuple[Layer]]:
+        return Footprint, (self.landcover,)
+
     def covers(self, rows: slice) -> np.ndarray:
         wanted = range(rows.start, rows.stop)
         if not all(row in self._bits for row in wanted):

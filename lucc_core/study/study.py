@@ -93,6 +93,10 @@ class Study:
         """The last map. Runs share it, so it must never be written to."""
         return self.cover(self.start_year)
 
+    def __getstate__(self) -> dict[str, object]:
+        """Another process reads the map for itself, if it needs all of it."""
+        return {name: value for name, value in vars(self).items() if name not in ("start_cover", "dataset")}
+
     @cached_property
     def history(self) -> History:
         return count_history(self.landcover, self.legend, self.grid)

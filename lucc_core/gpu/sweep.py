@@ -1,0 +1,99 @@
+"""The GPU's sweep: a thread for each cell, which bids by the same function as on the CPU."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import cuda
+
+from ..allocation.bids import (
+    CELL_BITS,
+    CLOSED,
+    COUNTS,
+    NEVER,
+    NO_BID,
+    TARGET_BITS,
+    UNITS_PER_POINT,
+    Scene,
+    bid_of,
+    signed,
+)
+from ..potential.neighbourhood import RADIUS
+
+_THREADS = 256
+_bid_of = cuda.jit(device=True)(bid_of)
+
+
+@dataclass(frozen=True)
+class CudaBidders:
+    """The arrays are on the device. `points` is by (class, flat index), for valid cells and others alike."""
+
+    cover: Any
+    zone_map: Any
+    points: Any
+    cells: int
+
+    def bid(self, scene: Scene) -> np.ndarray:
+        there = Scene(*(cuda.to_device(part) if isinstance(part, np.ndarray) else part for part in scene))
+        room, size = 0, self.cells // 16 + 1
+        while size > room:
+            room, count = size, cuda.to_device(np.zeros(1, np.int64))
+            bids = cuda.device_array(room, np.int64)
+            _sweep[_blocks(self.cover.size), _THREADS](there, self.cover, self.zone_map, self.points, bids, count)
+            size = int(count.copy_to_host()[0])
+        found = bids[: max(size, 1)].copy_to_host()[:size]
+        # Threads finish in any order.
+        is_sample = (scene.cutoffs == CLOSED).all()
+        return found[np.argsort(found & ((1 << CELL_BITS + TARGET_BITS) - 1))] if is_sample else found
+
+
+def set_points(points: Any, cells: np.ndarray, scores: np.ndarray) -> None:
+    """Write the (class, cell) `scores` of `cells` into `points` on the device."""
+    if cells.size:
+        _scatter[_blocks(cells.size), _THREADS](points, cuda.to_device(cells), cuda.to_device(scores))
+
+
+def _blocks(threads: int) -> int:
+    return -(-threads // _THREADS)
+
+
+@cuda.jit
+def _scatter(points: Any, cells: Any, scores: Any) -> None:
+    place = cuda.grid(1)
+    if place < cells.size:
+        for target in range(points.shape[0]):
+            points[target, cells[place]] = scores[target, place]
+
+
+@cuda.jit(device=True)
+def _neighbours(cover: Any, row: int, column: int, land: int) -> int:
+    count = 0
+    for y in range(max(row - RADIUS, 0), min(row + RADIUS + 1, cover.shape[0])):
+        for x in range(max(column - RADIUS, 0), min(column + RADIUS + 1, cover.shape[1])):
+            if cover[y, x] == land and (y != row or x != column):
+                count += 1
+    return count
+
+
+@cuda.jit
+def _sweep(scene: Scene, cover: Any, zone_map: Any, points: Any, bids: Any, count: Any) -> None:
+    cell, width, classes, stride = signed(cuda.grid(1)), cover.shape[1], points.shape[0], scene.stride
+    row, column = cell // width, cell % width
+    if row >= cover.shape[0] or row % stride != stride // 2 or (column + row // stride) % stride:
+        return
+    land = signed(cover[row, column])
+    if land >= classes:
+        return
+    stratum = signed(zone_map[min(row, zone_map.shape[0] - 1), column]) * classes + land
+    staying = scene.staying[stratum * COUNTS + _neighbours(cover, row, column, land)]
+    for target in range(classes):
+        if scene.cutoffs[target, stratum] < NEVER:
+            own, neighbours = (
+                signed(points[target, cell]) * UNITS_PER_POINT - staying,
+                _neighbours(cover, row, column, target),
+            )
+            bid = _bid_of(scene, row, column, width, land, stratum, target, own, neighbours)
+            if bid != NO_BID:
+                place = cuda.atomic.add(count, 0, 1)
+                if place < bids.size:
+                    bids[place] = bid
