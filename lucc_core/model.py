@@ -30,6 +30,8 @@ class Model(ABC):
 
     method: str
     settings: Any = None
+    by: str | None = None
+    """The zones that each have their own model, if any do."""
     demand_by_zone: ClassVar[bool] = False
     """Whether, when it is fitted by zone, each zone has its own default demand."""
 
@@ -77,12 +79,14 @@ class Model(ABC):
         layer = xr.Dataset({"potential": (("y", "x"), -np.expm1(log_unchanged), attrs)})
         return self.study.grid.georeference(layer).potential
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, here or in another process, takes what was fitted and none of what was worked out from it."""
+        derived = [name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)]
+        return {name: value for name, value in vars(self).items() if name not in derived}
+
     def on(self, study: Study) -> "Model":
         """What was fitted, applied to other maps with the same classes and drivers."""
         moved = copy(self)
-        for name in list(vars(moved)):
-            if isinstance(getattr(type(self), name, None), cached_property):
-                delattr(moved, name)
         moved.study = study
         return moved
 

@@ -12,9 +12,12 @@ from .allocation.flows import fit_flows, nearest_totals, whole_numbers
 from .allocation.habits import Habits
 from .conditions import check_conditions
 from .demand.base import Demand
+from .demand.shares import ratio
 from .demand.system_dynamics import SystemDynamics
 from .demand.zonal import ZonalDemand
 from .errors import InfeasibleDemand, InputError
+from .planning.assumptions import conversion_costs, demand_under, unused_edits
+from .planning.layout import constraints_under
 from .scenario import Scenario
 from .study.study import Study
 
@@ -53,7 +56,7 @@ class Planner:
     """Turns one run's demand into flows, step by step, from the land as it then is."""
 
     def __init__(self, study: Study, constraints: Constraints, demand: Demand, scenario: Scenario) -> None:
-        self._notes = check_conditions(study, scenario)
+        self._notes = [*check_conditions(study, scenario), *unused_edits(scenario, demand)]
         everywhere = np.ones(constraints.zones, bool)
         habitats = [
             _Habitat(constraints.region_of_zone == place, Habits.learn(region.study.history))
@@ -99,6 +102,7 @@ class _Market:
         self._study, self._constraints, self._demand, self._place = study, constraints, demand, place
         self._project, self._habitats = demand.project(scenario), habitats
         self._zones = np.any([habitat.zones for habitat in habitats], axis=0)
+        self._ease = 1 - conversion_costs(study, scenario)
         self.limits: dict[object, str] = {}
 
     def flows(self, strata: np.ndarray, from_year: int, to_year: int) -> np.ndarray:
@@ -111,7 +115,8 @@ class _Market:
         if (short := wanted - totals > study.grid.areas.mean_cell_units // 2).any():
             self._fall_short(strata.ravel(), wanted, totals, short, to_year)
         expected = self._expected(strata, from_year - study.start_year, to_year - study.start_year)
-        return fit_flows(strata.ravel(), allowed, totals, expected * (1 - study.rules.costs))
+        expected = favoured(expected * self._ease, strata, self._constraints.during(to_year))
+        return fit_flows(strata.ravel(), allowed, totals, expected)
 
     def _expected(self, strata: np.ndarray, from_years: int, to_years: int) -> np.ndarray:
         """The from-to table if the past went on. With several habitats there is one for each rule zone."""
@@ -160,6 +165,16 @@ class _Market:
             else:
                 in_the_way.append(barrier.rule)
         return in_the_way
+
+
+def favoured(expected: np.ndarray, strata: np.ndarray, constraints: Constraints) -> np.ndarray:
+    """An `expected` from-to table, by rule zone, with each class's gains drawn to where incentives favour it."""
+    if not constraints.incentives:
+        return expected
+    open_land = (strata.reshape(-1, 1) * constraints.allowed).reshape(constraints.zones, constraints.classes, -1)
+    gains = expected * (1 - np.eye(constraints.classes)) * open_land / np.maximum(open_land.sum(axis=0), 1)
+    weights = np.exp(constraints.bonus).reshape(open_land.shape)
+    return expected * weights * ratio(gains.sum(axis=(0, 1)), (gains * weights).sum(axis=(0, 1)), otherwise=1)
 
 
 def _in_units(areas_km2: np.ndarray, sizes: np.ndarray, unit_km2: float, year: int) -> np.ndarray:
@@ -226,13 +241,15 @@ def plan_run(
     step
         Years in a step. The last step may be shorter.
     demand
-        The source of class totals, such as `Markov` or `TotalsTable`; system dynamics by default.
+        The source of class totals, such as `Markov` or `TotalsTable`; system dynamics by default. A scenario's own
+        totals or matrix take its place.
     constraints
         The study's rules, if they are laid out already.
     """
     # A copy, since the caller may move a lever while the run is under way.
     scenario, demand = (scenario or Scenario()).changed(), demand or default_demand(study)
-    constraints = _divided(study, constraints, demand)
+    demand = demand_under(study, scenario, demand)
+    constraints = constraints_under(study, _divided(study, constraints, demand), scenario)
     if to is None:
         to = demand.last_year or scenario.horizon_after(study.start_year)
     years = step_years(study.start_year, to, step)

@@ -1,13 +1,18 @@
 """The levers. Widgets, `--set` and scenario files all take their bounds, units and help from here."""
 
+import json
 import math
 from collections.abc import Mapping
+from copy import deepcopy
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import param
 
+from .cache import digest
 from .errors import InputError, suggest
+from .planning.drawings import Drawing
+from .planning.parameters import Drawings, Numbers
 
 PRESETS: dict[str, dict[str, str]] = {
     "slow": {"rcp": "rcp26", "population": "P4", "gdp": "G4", "technology": "T4", "forest_cover": "E1"},
@@ -17,7 +22,8 @@ PRESETS: dict[str, dict[str, str]] = {
 }
 LEVERS = tuple(PRESETS["baseline"])
 DEFAULT_HORIZON_YEARS = 70
-_SETTINGS = (*LEVERS, "dispersal", "horizon", "shift")
+ASSUMPTIONS = ("coefficients", "costs", "matrix", "totals")
+_SETTINGS = (*LEVERS, "dispersal", "horizon", "shift", "drawings", *ASSUMPTIONS)
 
 
 class Lever(param.Parameter):
@@ -44,7 +50,7 @@ class Lever(param.Parameter):
         choices = [f"one of {', '.join(self.patterns)}"] if self.patterns else []
         if self.bounds:
             low, high = self.bounds
-            if isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high:
+            if isinstance(value, Real) and not isinstance(value, bool) and low <= cast(float, value) <= high:
                 return
             choices.append(f"a number from {low:g} to {high:g} ({self.unit})")
         raise InputError(f"{self.name} cannot be {value!r}. Use {', or '.join(choices)}.")
@@ -56,19 +62,6 @@ class Lever(param.Parameter):
             if pattern.casefold() == plain:
                 return pattern
         return _number_or_text(text.removesuffix("%"))
-
-
-class Shifts(param.Parameter):
-    """An amount for each named driver, or None."""
-
-    def _validate_value(self, value: object, allow_None: bool) -> None:
-        if value is None:
-            return
-        if not isinstance(value, Mapping):
-            raise InputError(f"shift cannot be {value!r}. Name a driver and an amount, as in shift.elevation=-0.5.")
-        for driver, amount in value.items():
-            if isinstance(amount, bool) or not (isinstance(amount, Real) and math.isfinite(amount)):
-                raise InputError(f"shift.{driver} cannot be {amount!r}. Use a number in the driver's own unit.")
 
 
 def _number_or_text(text: str) -> float | str:
@@ -152,13 +145,40 @@ class Scenario(param.Parameterized):
         bounds=(1, 9999),
         doc="The year in which ramps end and the forest target falls due. Default: 70 years after the last map.",
     )
-    shift = Shifts(
-        None,
+    shift = Numbers(
+        depth=1,
+        form="Name a driver and an amount, as in shift.elevation=-0.5. Use a number in the driver's own unit.",
         doc="By driver: an amount in its own unit, added on a ramp that ends at the horizon. "
         "An elevation of -0.5 stands for half a metre of sea-level rise.",
     )
+    drawings = Drawings((), doc="Protected areas, areas that favour or bar a class, and planned roads.")
+    coefficients = Numbers(
+        depth=1,
+        bounds=(-100, 100),
+        form="Give a number from -100 to 100, as in coefficients.urban_population=0.8.",
+        doc="By name: those of the system-dynamics model that are to differ from the study's.",
+    )
+    costs = Numbers(
+        depth=2,
+        bounds=(0, 1),
+        form="Give a cost from 0 to 1 by class left and class entered, as in costs.Forest.Urban=0.9.",
+        doc="By class left and class entered: conversion costs that are to differ from the study's. 1 rules it out.",
+    )
+    matrix = Numbers(
+        depth=2,
+        bounds=(0, 1),
+        form="Give a yearly share from 0 to 1 by class left and class entered, as in matrix.Forest.Urban=0.002.",
+        doc="By class left and class entered: yearly shares of a Markov chain, which sets the areas instead of the "
+        "levers. Those not given are as in the last interval.",
+    )
+    totals = Numbers(
+        depth=2,
+        bounds=(0, math.inf),
+        form="Give an area of 0 km² or more by year and class, as in totals.2050.Urban=1500.",
+        doc="By year and class: areas in km², which are met instead of the levers.",
+    )
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         for key in settings:
             self._check_key(key)
         horizon = settings.pop("horizon", None)
@@ -186,24 +206,47 @@ class Scenario(param.Parameterized):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """All that defines the scenario: `Scenario(**settings)` equals it."""
-        shift = dict(self.shift) if self.shift else None
-        return {**self.levers, "dispersal": self.dispersal, "horizon": self.horizon, "shift": shift}
+        """All that defines the scenario, as data that JSON holds: `Scenario(**settings)` equals it."""
+        plain = {key: deepcopy(getattr(self, key)) for key in _SETTINGS if key != "drawings"}
+        numbers = {key: float(plain[key]) for key in (*LEVERS, "dispersal") if not isinstance(plain[key], str)}
+        return {**plain, **numbers, "drawings": [drawing.settings for drawing in self.drawings] or None}
+
+    @property
+    def digest(self) -> str:
+        """A hash of the `settings`."""
+        return digest(
+            json.dumps({key: value for key, value in self.settings.items() if value is not None}, sort_keys=True)
+        )
 
     @property
     def preset_name(self) -> str | None:
         """The named scenario that has these levers, if any."""
         return next((name for name, levers in PRESETS.items() if levers == self.levers), None)
 
-    def changed(self, **changes: Any) -> "Scenario":
+    def changed(self, /, **changes: Any) -> "Scenario":
         """A copy with `changes`."""
-        return type(self)(**{**self.settings, **changes})
+        return type(self)(**{**{key: getattr(self, key) for key in _SETTINGS}, **changes})
+
+    def with_drawings(self, *drawings: Drawing) -> "Scenario":
+        """A copy with these drawings too."""
+        return self.changed(drawings=(*self.drawings, *drawings))
+
+    def without_drawing(self, name: str) -> "Scenario":
+        if name not in (names := [drawing.name for drawing in self.drawings]):
+            raise InputError(f"The scenario has no drawing {name!r}. {suggest(name, names)}")
+        return self.changed(drawings=[drawing for drawing in self.drawings if drawing.name != name])
 
     def with_text(self, key: str, text: str) -> "Scenario":
-        """A copy with one setting changed, as typed on a command line. A driver's key is `shift.NAME`."""
-        if key.startswith("shift."):
-            shift = {key.removeprefix("shift."): _number_or_text(text.strip())}
-            return self.changed(shift={**(self.shift or {}), **shift})
+        """A copy with one setting changed, as typed on a command line: `gdp`, `shift.NAME` or `costs.FROM.TO`."""
+        setting, _, path = key.partition(".")
+        self._check_key(setting)
+        if path and isinstance(self.param[setting], Numbers):
+            entries = row = deepcopy(getattr(self, setting)) or {}
+            *outer, name = path.split(".", self.param[setting].depth - 1)
+            for part in outer:
+                row = row.setdefault(part, {})
+            row[name] = _number_or_text(text.strip())
+            return self.changed(**{setting: entries})
         self._check_key(key)
         if isinstance(self.param[key], Lever):
             return self.changed(**{key: self.param[key].parse(text.strip())})
@@ -218,7 +261,8 @@ class Scenario(param.Parameterized):
         return self.horizon
 
     def __repr__(self) -> str:
-        given = (f"{key}={value!r}" for key, value in self.settings.items() if key in LEVERS or value)
+        shown = {key: getattr(self, key) for key in _SETTINGS} | {"drawings": [one.name for one in self.drawings]}
+        given = (f"{key}={value!r}" for key, value in shown.items() if key in LEVERS or value)
         return f"Scenario({', '.join(given)})"
 
     __str__ = __repr__

@@ -4,7 +4,7 @@ A *stratum* is the cells of one class in one rule zone: they all have the same c
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,15 @@ class Barrier:
 
 
 @dataclass(frozen=True)
+class Incentive:
+    """What a drawing adds to the (zone, target class) log odds, in steps that end in `year` or later."""
+
+    name: str
+    log_odds: np.ndarray
+    year: int
+
+
+@dataclass(frozen=True)
 class Constraints:
     """
     Attributes
@@ -38,6 +47,8 @@ class Constraints:
         The area units in each (zone, class) on the start map.
     regions, region_of_zone
         The zones that have their own model or demand, if any do, and in which of them each rule zone lies.
+    incentives
+        They move change, and bar none. Take those of one step with `during`.
     """
 
     zone_map: np.ndarray
@@ -45,6 +56,23 @@ class Constraints:
     barriers: list[Barrier]
     regions: tuple[Region, ...] = ()
     region_of_zone: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    incentives: tuple[Incentive, ...] = ()
+
+    def during(self, year: int) -> "Constraints":
+        """The rules of the step that ends in `year`."""
+        begun = tuple(incentive for incentive in self.incentives if incentive.year <= year)
+        return self if len(begun) == len(self.incentives) else replace(self, incentives=begun)
+
+    @cached_property
+    def bonus(self) -> np.ndarray:
+        """(stratum, target class): the log odds that incentives add to a move. Of overlapping ones, the strongest."""
+        strongest = np.max([np.zeros(self.start_strata.shape), *(one.log_odds for one in self.incentives)], axis=0)
+        return (strongest[:, None, :] * (1 - np.eye(self.classes))).reshape(-1, self.classes)
+
+    @cached_property
+    def variants(self) -> dict[str, "Constraints"]:
+        """What recent scenarios have made of these rules, by the hash of their drawings and costs."""
+        return {}
 
     @property
     def by(self) -> str | None:
@@ -83,7 +111,9 @@ def count_strata(zone_map: np.ndarray, cover: np.ndarray, shape: tuple[int, ...]
     return cross_tabulate([np.broadcast_to(zone_map, cover.shape), cover], shape, areas).units
 
 
-def lay_out_rules(study: Study, regions: Sequence[Region] = ()) -> Constraints:
+def lay_out_rules(study: Study, regions: Sequence[Region] = (), *, costs: np.ndarray | None = None) -> Constraints:
+    """The study's rules, with other `costs` if any are given."""
+    costs = study.rules.costs if costs is None else costs
     rules, names, classes = study.rules, np.array(study.legend.names), len(study.legend)
     bound = np.flatnonzero(rules.forbidden.any(axis=1))
     zone_map, traits = np.zeros((1, study.grid.width), np.uint8), np.zeros((1, 0), int)
@@ -113,7 +143,7 @@ def lay_out_rules(study: Study, regions: Sequence[Region] = ()) -> Constraints:
             began_as = (traits[:, 0] == ban_of_class.ravel()[land])[:, None, None]
             rule = f"the ban on turning {names[land]} into {' or '.join(names[banned])}"
             barriers.append(Barrier(rule, (leaving | began_as) & banned))
-        if (priced_out := (rules.costs[land] >= 1) & ~leaving[:, 0]).any():
+        if (priced_out := (costs[land] >= 1) & ~leaving[:, 0]).any():
             rule = f"the cost of 1 for turning {names[land]} into {' or '.join(names[priced_out])}"
             barriers.append(Barrier(rule, leaving & priced_out))
     strata = count_strata(zone_map, study.start_cover, (len(traits), classes), study.grid.areas)

@@ -40,6 +40,7 @@ def _zone(model: "Model", plan: Plan, place: int, seed: int) -> Callable[[Move, 
     )
     barriers = [*whole.barriers, Barrier("the zone's border", foreign[:, None, None])]
     rules = Constraints(zone_map, count_strata(zone_map, local.study.start_cover, shape, areas), barriers)
+    rules = replace(rules, incentives=whole.incentives)
     demand = plan.demand.of(region) if isinstance(plan.demand, ZonalDemand) else plan.demand
     automaton = local.automaton(replace(plan, constraints=rules, demand=demand), seed)
 

@@ -1,9 +1,10 @@
 """The numbers of the system-dynamics model that are not read from a study."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 
-from ..errors import InputError
+from ..errors import InputError, suggest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,12 @@ class Coefficients:
                 raise InputError(f"{name} cannot be {value}. Use a number above 0 and at most 1.")
         if self.development_scale <= 0:
             raise InputError(f"development_scale cannot be {self.development_scale}. Use a number above 0.")
+
+    def edited(self, edits: Mapping[str, float]) -> "Coefficients":
+        for name in edits:
+            if name not in vars(self):
+                raise InputError(f"There is no coefficient {name!r}. {suggest(name, vars(self))}")
+        return replace(self, **edits)
 
 
 ZHEJIANG = Coefficients(food_warming=0.03, urban_development=0.444, urban_population=0.3)

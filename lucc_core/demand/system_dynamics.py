@@ -1,5 +1,6 @@
 """Class totals from the scenario's levers. The equations are in docs/scenarios.md."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -75,7 +76,22 @@ class SystemDynamics(Demand):
             self._land = ZhejiangLandUse(history, self.coefficients)
             self.notes = ("The demand model is tuned to the paper: to the 2084 areas of Huang et al. (2022).",)
 
+    def under(self, scenario: Scenario) -> "SystemDynamics":
+        """The model with the scenario's edited coefficients."""
+        if (
+            not scenario.coefficients
+            or (edited := self.coefficients.edited(scenario.coefficients)) == self.coefficients
+        ):
+            return self
+        model = copy(self)
+        vars(model).pop("_without_effect", None)
+        model._land = copy(self._land)
+        model.coefficients = model._land.coefficients = edited
+        return model
+
     def project(self, scenario: Scenario) -> Projection:
+        if (edited := self.under(scenario)) is not self:
+            return edited.project(scenario)
         scenario = scenario.changed()  # the caller may move a lever during the run
         start, urban = self.history.start_year, self._land.roles.urban
         plan = self._plan(scenario)
@@ -110,7 +126,7 @@ class SystemDynamics(Demand):
         """The share of the area, from 0 to 1, that is to be forest at the horizon; None if no class is forest."""
         if not self._land.roles.forest.any():
             return None
-        return self._land.forest_target(scenario, self._timeline(scenario))
+        return self.under(scenario)._land.forest_target(scenario, self._timeline(scenario))
 
     def describe(self, lever: str, pattern: str) -> str:
         """What a named pattern means on this study, such as "14 → 8 % a year" or "+2.1 points"."""
@@ -123,12 +139,12 @@ class SystemDynamics(Demand):
         rates = self._land.patterns[STOCK_OF_LEVER[lever]][pattern]
         return " → ".join(dict.fromkeys(map(_short, (rates[0], rates[-1])))) + " % a year"
 
-    def equivalent(self, lever: str, pattern: str) -> float:
-        """The free number with the same result at the default horizon, the other levers being at the baseline.
+    def equivalent(self, lever: str, pattern: str, scenario: Scenario | None = None) -> float:
+        """The free number with the same result at the horizon, the rest being as in `scenario` or the baseline.
 
         `rcp` takes no number; for it, this is the warming in °C.
         """
-        scenario = Scenario(**{lever: pattern})
+        scenario = (scenario or Scenario()).changed(**{lever: pattern})
         timeline = self._timeline(scenario)
         if lever == "rcp":
             return float(self._land.pressures(scenario, timeline).warming[-1])
@@ -175,7 +191,7 @@ class SystemDynamics(Demand):
 
     def _limits(self, scenario: Scenario, at_horizon: np.ndarray) -> tuple[str, ...]:
         roles, target = self._land.roles, self.forest_target(scenario)
-        if target is None or (isinstance(scenario.forest_cover, str) and "forest_cover" in self._without_effect):
+        if target is None:
             return ()
         reached = total(at_horizon, roles.forest)
         urban, water = total(self._land.start, roles.urban), total(at_horizon, roles.water)
@@ -183,10 +199,13 @@ class SystemDynamics(Demand):
         if target > 1 - urban - water + _NEGLIGIBLE_SHARE:
             held = {"urban land, which never shrinks": urban, "water": water}
             rest = ", and ".join(f"{100 * share:.1f} % is {name}" for name, share in held.items() if share)
-            return (f"{missed} Of the area, {rest}.",)
-        if reached > target + _NEGLIGIBLE_SHARE and not (roles.open | roles.urban).any():
-            return (f"{missed} The study has no cropland, urban or other class to take its place.",)
-        return ()
+            reason = f"Of the area, {rest}."
+        elif reached > target + _NEGLIGIBLE_SHARE and not (roles.open | roles.urban).any():
+            reason = "The study has no cropland, urban or other class to take its place."
+        else:
+            return ()
+        unasked = isinstance(scenario.forest_cover, str) and "forest_cover" in self._without_effect
+        return () if unasked else (f"{missed} {reason}",)
 
 
 def _short(percent: float) -> str:

@@ -79,7 +79,7 @@ class _Raster:
 
 
 def write_study(folder: Path, cell_metres: int, seed: int) -> None:
-    for name in ("study.toml", "conversion_costs.csv"):
+    for name in ("study.toml", "conversion_costs.csv", "assumed_carbon.csv"):
         (folder / name).write_bytes((geography.DATA / name).read_bytes())
     grid, landscape = geography.frame(cell_metres), Landscape(seed, cell_metres / 1000)
     for layer, names in landscape.zoning.names.items():

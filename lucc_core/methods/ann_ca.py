@@ -16,7 +16,7 @@ from ..study.legend import OUTSIDE, Role
 from ..study.study import Study
 from .perceptron import in_batches, log_softmax
 from .published import LogOdds, PublishedModel
-from .roulette import finish, grant, planned_change, shuffled, spin, strata_of, units_of
+from .roulette import finish, grant, openness, planned_change, shuffled, spin, strata_of, units_of
 from .samples import Scaling, draw_cells, drivers_in, gather, read_drivers, split
 from .settings import AnnCaSettings
 
@@ -126,10 +126,11 @@ class AnnCaModel(PublishedModel):
         return score
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        rules, grid, demand = plan.constraints, self.study.grid, plan.demand
+        grid, demand = self.study.grid, plan.demand
 
         def advance(move: Move) -> np.ndarray:
             drivers, after = self.drivers(plan.scenario, move.from_year), move.before.copy()
+            rules = plan.constraints.during(move.year)
             # At the past pace, all transitions draw on one quota.
             pace = demand.changing_share(move.year - move.from_year) if isinstance(demand, PastPace) else None
             quotas = move.flows.copy() if pace is None else np.array([[round(pace * move.sizes.sum())]])
@@ -164,7 +165,7 @@ class AnnCaModel(PublishedModel):
             cells = cells[can_move[strata_of(cells, before, rules)]]
             land, chance = cover.ravel()[cells], np.random.default_rng([*seed, rows.start]).random(cells.size)
             strata = strata_of(cells, before, rules)
-            targets = spin(np.exp(score(rows, cells)), rules.allowed, strata, land, chance, CHOICES)
+            targets = spin(np.exp(score(rows, cells)), openness(rules), strata, land, chance, CHOICES)
             return cells[targets != land], targets[targets != land]
 
         return shuffled(in_threads(draw, self.study.grid.strips), seed)

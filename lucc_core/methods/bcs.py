@@ -13,13 +13,15 @@ from ..cache import Arrays
 from ..model import Automaton
 from ..parallel import in_threads, kernel
 from ..plan import Plan
+from ..planning.assumptions import conversion_costs
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
 from ..run import Move
+from ..scenario import Scenario
 from ..study.layers import Layer
 from ..study.study import Study
 from .perceptron import in_batches, sigmoid
 from .published import LogOdds, PublishedModel
-from .roulette import finish, grant, planned_change, shuffled, spin, strata_of, units_of
+from .roulette import finish, grant, openness, planned_change, shuffled, spin, strata_of, units_of
 from .samples import Scaling, draw_cells, drivers_in, gather, read_drivers, split, valid_cells
 from .settings import BcsSettings
 
@@ -93,14 +95,15 @@ class BcsModel(PublishedModel):
         return self
 
     def log_odds(self, cover: np.ndarray, drivers: dict[str, Layer]) -> LogOdds:
-        return self._ranking(cover, self._bands(drivers))
+        return self._ranking(cover, self._bands(drivers), self._ease(Scenario()))
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        rules, areas, width = plan.constraints, self.study.grid.areas, self.study.grid.width
+        areas, width, ease = self.study.grid.areas, self.study.grid.width, self._ease(plan.scenario)
 
         def advance(move: Move) -> np.ndarray:
             bands, before = self._bands(self.drivers(plan.scenario, move.year)), move.before
-            drawn = self._iterate(move, bands, rules, seed)
+            rules = plan.constraints.during(move.year)
+            drawn = self._iterate(move, bands, rules, ease, seed)
             cells = np.flatnonzero(drawn != before)
             cells, targets = shuffled([(cells, drawn.ravel()[cells])], [seed, move.year])
             strata, units = strata_of(cells, before, rules), units_of(cells, areas, width)
@@ -111,12 +114,14 @@ class BcsModel(PublishedModel):
             left = reroute(reached, rules.allowed, move.flows.sum(axis=0))
             undone = cells[~grant(strata, targets, units, left)]
             drawn.ravel()[undone] = before.ravel()[undone]
-            return finish(move, drawn, left, self._ranking(drawn, bands), rules, areas, seed)
+            return finish(move, drawn, left, self._ranking(drawn, bands, ease), rules, areas, seed)
 
         return advance
 
-    def _iterate(self, move: Move, bands: Sequence["_Band"], rules: Constraints, seed: int) -> np.ndarray:
-        grid, cover, ease = self.study.grid, move.before.copy(), self._ease
+    def _iterate(
+        self, move: Move, bands: Sequence["_Band"], rules: Constraints, ease: np.ndarray, seed: int
+    ) -> np.ndarray:
+        grid, cover = self.study.grid, move.before.copy()
         gaps = move.flows.sum(axis=0) - move.flows.sum(axis=1).reshape(-1, rules.classes).sum(axis=0)
         planned, cell = planned_change(move.flows, rules), int(grid.areas.units.max())
         exchange = planned - int(gaps.clip(0).sum())
@@ -130,7 +135,7 @@ class BcsModel(PublishedModel):
             land, neighbours = cover.ravel()[cells], count_neighbours(cover, cells, rules.classes)
             weights = overall_probability(band.suitability[ranks], neighbours, inertia, ease, land)
             strata = strata_of(cells, move.before, rules)
-            targets = spin(weights, rules.allowed, strata, land, rng.random(cells.size), rules.classes)
+            targets = spin(weights, openness(rules), strata, land, rng.random(cells.size), rules.classes)
             useful = (targets != land) & may_gain[targets]
             return cells[useful], targets[useful]
 
@@ -148,7 +153,7 @@ class BcsModel(PublishedModel):
             visits = min(visits * min(goal / max(units.sum(), 1), 8), 1)
         return cover
 
-    def _ranking(self, cover: np.ndarray, bands: Sequence["_Band"]) -> LogOdds:
+    def _ranking(self, cover: np.ndarray, bands: Sequence["_Band"], ease: np.ndarray) -> LogOdds:
         classes, width = len(self.study.legend), cover.shape[1]
 
         def score(rows: slice, cells: np.ndarray) -> np.ndarray:
@@ -157,14 +162,13 @@ class BcsModel(PublishedModel):
                 inside = slice(*np.searchsorted(cells, np.array([band.rows.start, band.rows.stop]) * width))
                 suitability[inside] = band.suitability[band.cells.searchsorted(cells[inside].astype(band.cells.dtype))]
             neighbours = np.maximum(count_neighbours(cover, cells, classes), np.float32(_TRACE))
-            weights = overall_probability(suitability, neighbours, np.ones(classes), self._ease, cover.ravel()[cells])
+            weights = overall_probability(suitability, neighbours, np.ones(classes), ease, cover.ravel()[cells])
             return np.log(np.maximum(weights, 1e-12))
 
         return score
 
-    @cached_property
-    def _ease(self) -> np.ndarray:
-        return 1 - self.study.rules.costs * (1 - np.eye(len(self.study.legend)))
+    def _ease(self, scenario: Scenario) -> np.ndarray:
+        return 1 - conversion_costs(self.study, scenario)
 
     @cached_property
     def _start_bands(self) -> list["_Band"]:

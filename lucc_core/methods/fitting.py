@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..demand.base import Demand
@@ -106,4 +107,4 @@ def fit(
 
     if by is None:
         return fit_one(study)
-    return ZonedModel.fit(study, by, fit_one, lambda: chosen.demand(study, by=by, settings=checked))
+    return ZonedModel.fit(study, by, fit_one, partial(chosen.demand, study, by=by, settings=checked))

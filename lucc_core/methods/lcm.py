@@ -10,9 +10,11 @@ from ..allocation.placement import place_by_suitability
 from ..cache import Arrays
 from ..demand.base import Demand
 from ..demand.markov import DominantMarkov, Markov
+from ..demand.shares import ratio
 from ..errors import InputError
 from ..model import Automaton
-from ..plan import Plan
+from ..plan import Plan, favoured
+from ..planning.assumptions import conversion_costs
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
 from ..run import Move
 from ..study.layers import Layer
@@ -137,18 +139,20 @@ class LcmModel(PublishedModel):
         return score
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        rules, areas, classes = plan.constraints, self.study.grid.areas, len(self.study.legend)
+        areas, classes, costs = self.study.grid.areas, len(self.study.legend), self.study.rules.costs
+        # The past rates already reflect the study's costs, so only an edit weighs on them.
+        ease = ratio(1 - conversion_costs(self.study, plan.scenario), 1 - costs, otherwise=1)
         annual = plan.demand.annual if isinstance(plan.demand, Markov) else self.arrays["annual"]
 
         def advance(move: Move) -> np.ndarray:
-            years, cover = move.year - move.from_year, move.before
+            years, cover, rules = move.year - move.from_year, move.before, plan.constraints.during(move.year)
             rates = (np.linalg.matrix_power(annual, years) + _LAST_RESORT * years) * (1 - np.eye(classes))
             if not isinstance(plan.demand, Markov) or isinstance(plan.demand, DominantMarkov):
                 # A power of the matrix also holds detours through a third class, which have no potential.
                 rates = np.where(self.selected, rates, np.minimum(rates, _LAST_RESORT * years))
-            flows = fit_flows(
-                move.flows.sum(axis=1), rules.allowed, move.flows.sum(axis=0), rates * move.sizes[:, None]
-            )
+            strata = move.flows.sum(axis=1)
+            expected = favoured(rates * ease * move.sizes[:, None], strata, rules)
+            flows = fit_flows(strata, rules.allowed, move.flows.sum(axis=0), expected)
             score = self.log_odds(cover, self.drivers(plan.scenario, move.from_year))
             wanted = flows.reshape(-1, classes, classes).any(axis=0)
             lacks_potential = (wanted & ~self.selected & ~np.eye(classes, dtype=bool)).any(axis=1)

@@ -43,6 +43,11 @@ def spin(
     return drawn
 
 
+def openness(rules: Constraints) -> np.ndarray:
+    """(stratum, class): what `spin` multiplies a weight by. It is 0 where barred, and above 1 where favoured."""
+    return rules.allowed * np.exp(rules.bonus)
+
+
 def shuffled(draws: list[tuple[np.ndarray, np.ndarray]], seed: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """The (cells, targets) of all strips in a random order, so that no part of the map is served first."""
     cells, targets = map(np.concatenate, zip(*draws, strict=True))

@@ -24,7 +24,8 @@ class ZonedModel(Model):
     def __init__(self, study: Study, models: Mapping[Region, Model], demand: Callable[[], Demand]) -> None:
         super().__init__(study)
         self.models, self._make_demand = dict(models), demand
-        self.method = next(iter(models.values())).method
+        region, model = next(iter(models.items()))
+        self.method, self.settings, self.by = model.method, model.settings, region.by
 
     @classmethod
     def fit(

@@ -1,0 +1,1 @@
+"""Planning with a scenario: drawings, edited assumptions, consequences, comparisons and goals."""
