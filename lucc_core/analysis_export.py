@@ -1,5 +1,6 @@
 """Write what the papers show of a run: change by class and by district, its density, and the soft potential."""
 
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -7,15 +8,20 @@ import numpy as np
 import xarray as xr
 from rasterio.io import MemoryFile
 
+from .cache import file_digest
 from .changes import DENSITY_RADIUS, amplitude_map, change_amplitude, change_density, class_changes
 from .demand.markov import Markov
 from .errors import InputError
 from .parallel import in_threads
+from .planning.consequences import consequences, consequences_by_zone
 from .run import Run
+from .saving.saved_run import run_id
 from .study.study import Study
 from .tables import write_csv
 
-_FILES = ("changes.csv", "density.tif", "potential.tif", "markov_matrix.csv", "amplitude.csv", "amplitude.tif")
+_RECORD = "analysis.json"
+_TABLES = ("changes.csv", "markov_matrix.csv", "amplitude.csv", "consequences.csv", "consequences_by_zone.csv")
+_FILES = (*_TABLES, "density.tif", "potential.tif", "amplitude.tif", _RECORD)
 
 
 def write_analysis(
@@ -23,25 +29,32 @@ def write_analysis(
 ) -> Path:
     """Write `changes.csv`, `density.tif`, `potential.tif` and `markov_matrix.csv` for the last year of `run`.
 
-    If the study has zones, `amplitude.csv` and `amplitude.tif` are by `zones`, which defaults to the first.
+    `consequences.csv` is by year. If the study has zones, `consequences_by_zone.csv`, `amplitude.csv` and
+    `amplitude.tif` are by `zones`, which defaults to the first. `analysis.json` says which run they are of.
     """
     folder, study = Path(folder), run.study
     check_analysis_folder(folder, overwrite=overwrite)
     chain = run.plan.demand if isinstance(run.plan.demand, Markov) else Markov(study.history)
     label = {"note": study.notice} if study.notice else {}
     tables = {"changes.csv": class_changes(run).reset_index(), "markov_matrix.csv": chain.matrix.reset_index()}
+    tables["consequences.csv"] = consequences(run)
     maps = {"density.tif": change_density(run, radius=radius)}
     maps["potential.tif"] = run.model.soft_potential().expand_dims({"class": ["Soft potential"]})
     if zones := zones or next(iter(study.zones), None):
         tables["amplitude.csv"], maps["amplitude.tif"] = change_amplitude(run, zones), amplitude_map(run, zones)
+        tables["consequences_by_zone.csv"] = consequences_by_zone(run, zones)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".unfinished-", dir=folder) as staging:
             for name, table in tables.items():
                 write_csv(table.assign(**label), Path(staging, name))
             for name, bands in maps.items():
-                Path(staging, name).write_bytes(_geotiff_bytes(study, bands))
-            for name in (*tables, *maps):
+                Path(staging, name).write_bytes(float_geotiff_bytes(study, bands))
+            hashes = {name: file_digest(Path(staging, name)) for name in (*tables, *maps)}
+            record = {"run": run_id(run), "synthetic": study.synthetic, "files": hashes}
+            Path(staging, _RECORD).write_text(json.dumps(record, indent=2), "utf-8")
+            remove_analysis(folder)
+            for name in (*hashes, _RECORD):
                 Path(staging, name).replace(folder / name)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose a writable folder with room.") from error
@@ -55,7 +68,21 @@ def check_analysis_folder(folder: Path, *, overwrite: bool) -> None:
         raise InputError(f"{folder} holds {present[0]}. Choose another folder, or ask to overwrite it (--overwrite).")
 
 
-def _geotiff_bytes(study: Study, bands: xr.DataArray) -> bytes:
+def remove_analysis(folder: Path, *, of_run: str | None = None) -> None:
+    """Remove the analysis in `folder`, if it is `of_run` or none is named. Files that were edited since stay."""
+    try:
+        record = json.loads((folder / _RECORD).read_bytes())
+        run, hashes = record["run"], dict(record["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return  # there is none, or the file is someone else's
+    if of_run in (None, run):
+        for path in (folder / name for name in _FILES if name in hashes):
+            if path.is_file() and file_digest(path) == hashes[path.name]:
+                path.unlink()
+        (folder / _RECORD).unlink()
+
+
+def float_geotiff_bytes(study: Study, bands: xr.DataArray) -> bytes:
     """Built in memory, because GDAL reports a full disk only as a warning."""
     grid = study.grid
     layout = {"tiled": True, "interleave": "band", "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}

@@ -12,47 +12,69 @@ from uuid import uuid4
 import numpy as np
 from rasterio.io import MemoryFile
 
-from .cache import digest
+from .analysis_export import float_geotiff_bytes, remove_analysis
+from .cache import digest, file_digest
+from .ensemble import Ensemble
 from .errors import InputError
 from .parallel import in_threads
+from .planning.consequences import forest_target_percent
 from .run import Run
+from .saving.saved_run import FORMAT_VERSION, RECORD, START_MAP, run_id
 from .study.study import Study
 from .tables import write_csv
 
-FORMAT_VERSION = 1
-_RECORD = "run.json"
-_RESULTS = ("landcover_*.tif", "areas.csv", "transitions.csv", _RECORD)
+_ENSEMBLE = ("area_bands.csv", "change_frequency.tif")
+# The record is last, which is the order in which they appear.
+_RESULTS = (START_MAP, "landcover_*.tif", "areas.csv", "transitions.csv", *_ENSEMBLE, RECORD)
 _PACKAGES = ("lucc-studio", "numpy", "numba", "torch", "rasterio")
 _TILE = 512
 
 
 def write_run(
-    run: Run, folder: str | Path, *, overwrite: bool = False, seconds: Mapping[str, float] | None = None
+    run: Run,
+    folder: str | Path,
+    *,
+    overwrite: bool = False,
+    seconds: Mapping[str, float] | None = None,
+    ensemble: Ensemble | None = None,
 ) -> Path:
-    """Write `landcover_<year>.tif`, `areas.csv`, `transitions.csv` and `run.json` into `folder`.
+    """Write the maps, `areas.csv`, `transitions.csv` and `run.json`, for `open_run`.
 
     Files appear only once all are written, and `run.json` comes last: a folder that has it is complete.
 
     Parameters
     ----------
     overwrite
-        Replace an earlier run in `folder`. Other files there are left alone.
+        Replace an earlier run in `folder`, and remove its analysis there or one folder down.
+        Other files there are left alone.
     seconds
         Timings to record beside that of writing.
+    ensemble
+        Replicates of the run, for `area_bands.csv` and `change_frequency.tif`.
     """
     began, folder, study = time.perf_counter(), Path(folder), run.study
     check_destination(folder, overwrite=overwrite)
     with _staging(folder, overwrite=overwrite) as staging:
 
         def write_year(year: int) -> None:
-            (staging / f"landcover_{year}.tif").write_bytes(geotiff_bytes(study, run.cover(year)))
+            name = START_MAP if year == study.start_year else f"landcover_{year}.tif"
+            (staging / name).write_bytes(geotiff_bytes(study, run.cover(year)))
 
-        in_threads(write_year, run.years[1:], task="Writing maps")
+        in_threads(write_year, run.years, task="Writing maps")
         label = {"note": study.notice} if study.notice else {}
         write_csv(run.areas.assign(**label), staging / "areas.csv")
         write_csv(run.transitions.assign(**label), staging / "transitions.csv")
-        record = describe_run(run) | {"seconds": {**(seconds or {}), "write": time.perf_counter() - began}}
-        (staging / _RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False, default=float), "utf-8")
+        record = describe_run(run)
+        if ensemble:
+            write_csv(ensemble.bands.assign(**label), staging / "area_bands.csv")
+            frequency = ensemble.frequency.expand_dims({"class": ["Share of runs with a change"]})
+            (staging / "change_frequency.tif").write_bytes(float_geotiff_bytes(study, frequency))
+            drawn = [{"seed": one.seed, "coefficients": one.scenario["coefficients"]} for one in ensemble.replicates]
+            record["ensemble"] = {"runs": len(drawn), "caveat": ensemble.caveat, "replicates": drawn}
+        written = _results_in(staging)
+        record["files"] = dict(zip((path.name for path in written), in_threads(file_digest, written), strict=True))
+        record["seconds"] = {**(seconds or {}), "write": time.perf_counter() - began}
+        (staging / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False, default=float), "utf-8")
     return folder
 
 
@@ -67,20 +89,24 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
         raise InputError(f"{folder} already holds a run. Choose another folder, or ask to overwrite it (--overwrite).")
 
 
+def is_result(path: Path, folder: Path) -> bool:
+    """Whether a run written into `folder` may have a file at `path`."""
+    return path.parent == folder and any(map(path.match, _RESULTS))
+
+
 def _results_in(folder: Path) -> list[Path]:
     return [path for pattern in _RESULTS for path in sorted(folder.glob(pattern))]
 
 
 def _recorded_files(folder: Path) -> list[Path]:
     """The files of the run in `folder`, its record first. A map that the user put there is none of them."""
-    if not (folder / _RECORD).exists():
+    if not (folder / RECORD).exists():
         return []
     try:
-        years = json.loads((folder / _RECORD).read_text("utf-8"))["years"][1:]
-        maps = [f"landcover_{int(year)}.tif" for year in years]
+        names = set(json.loads((folder / RECORD).read_bytes())["files"])
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / _RECORD} is not the record of a run. Choose another folder.") from error
-    return [folder / name for name in (_RECORD, "areas.csv", "transitions.csv", *maps)]
+        raise InputError(f"{folder / RECORD} is not the record of a run. Choose another folder.") from error
+    return [folder / RECORD, *(path for path in _results_in(folder) if path.name in names)]
 
 
 @contextmanager
@@ -90,7 +116,10 @@ def _staging(folder: Path, *, overwrite: bool) -> Iterator[Path]:
         staging.mkdir(parents=True)
         yield staging
         check_destination(folder, overwrite=overwrite)
-        for path in _recorded_files(folder):
+        if earlier_run := _recorded_files(folder):
+            for place in (folder, *filter(Path.is_dir, folder.iterdir())):
+                remove_analysis(place, of_run=json.loads(earlier_run[0].read_bytes()).get("id", ""))
+        for path in earlier_run:
             path.unlink(missing_ok=True)
         for path in _results_in(staging):
             path.replace(folder / path.name)
@@ -134,9 +163,10 @@ def geotiff_bytes(study: Study, cover: np.ndarray) -> bytes:
 
 def describe_run(run: Run) -> dict[str, object]:
     """All that is needed to repeat `run`, and to tell whether the inputs have changed since."""
-    study, demand = run.study, run.plan.demand
+    study, demand, carbon = run.study, run.plan.demand, run.study.carbon_t_per_ha
     return {
         "format": FORMAT_VERSION,
+        "id": run_id(run),
         "study": study.name,
         "synthetic": study.synthetic,
         "credit": study.credit,
@@ -147,7 +177,12 @@ def describe_run(run: Run) -> dict[str, object]:
         "demand": demand.name,
         "limits": run.limits,
         "notes": list(filter(None, [study.notice, *study.notes, *demand.notes])),
+        "forest_target_percent": forest_target_percent(run),
+        "carbon_t_per_ha": None if carbon is None else carbon.loc[study.legend.codes].to_dict("list"),
+        "method": run.model.method,
+        "by": run.model.by,
         "model": run.model.digest,
+        "model_notes": run.model.notes,
         "inputs": {
             "landcover": {year: layer.digest for year, layer in study.landcover.items()},
             "drivers": {name: driver.digest for name, driver in study.drivers.items()},

@@ -27,7 +27,7 @@ def test_run_writes_maps_tables_and_a_record(study_file, tmp_path):
     options = ["--to", "2032", "--seed", "7", "--scenario", "fast", "--set", "gdp=4.5", "--set", "rcp=ssp245"]
     assert run(study_file, tmp_path, *options) == 0
     maps = ["landcover_2025.tif", "landcover_2030.tif", "landcover_2032.tif"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["areas.csv", *maps, "run.json", "transitions.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["areas.csv", *maps, "run.json", "start.tif", "transitions.csv"]
 
     scenario = lucc.Scenario.preset("fast", gdp=4.5, rcp="ssp245")
     expected = lucc.fit(lucc.open_study(study_file)).run(scenario, to=2032, seed=7)
@@ -81,7 +81,7 @@ def test_earlier_results_are_replaced_only_when_asked(study_file, tmp_path, caps
     assert run(study_file, tmp_path, "--to", "2025") == 1
     assert "already holds a run" in capsys.readouterr().err
     assert run(study_file, tmp_path, "--to", "2025", "--overwrite") == 0
-    assert [path.name for path in tmp_path.glob("*.tif")] == ["landcover_2025.tif"]
+    assert [path.name for path in tmp_path.glob("landcover*")] == ["landcover_2025.tif"]
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
     (tmp_path / "landcover_1990.tif").write_text("an observed map")

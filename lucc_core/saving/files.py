@@ -1,0 +1,38 @@
+"""What all saved files share: a version, and writing that leaves nothing half done."""
+
+from pathlib import Path
+from uuid import uuid4
+
+from ..errors import InputError
+
+
+def check_version(found: object, newest: int, source: object) -> None:
+    if type(found) is not int or found < 1:
+        raise InputError(f"{source} has the format {found!r:.40}, which is no version. Use `format = {newest}`.")
+    if found > newest:
+        raise InputError(
+            f"{source} was saved by a newer LUCC Studio, in format {found}; this one reads up to {newest}. "
+            "Upgrade with: pip install --upgrade lucc-studio"
+        )
+
+
+def check_free(path: Path, *, overwrite: bool) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or ask to overwrite it (--overwrite).")
+
+
+def write_whole(path: Path, content: bytes, *, overwrite: bool) -> Path:
+    check_free(path, overwrite=overwrite)
+    unfinished = path.with_name(f".unfinished-{uuid4().hex[:8]}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            unfinished.write_bytes(content)
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose a writable folder with room.") from error
+    return path
