@@ -8,7 +8,7 @@ import sys
 import pandas as pd
 import pytest
 from builders import write_valley
-from lucc_app import Dashboard
+from lucc_app import Dashboard, Validation
 from lucc_app.server import serve
 
 import lucc_core as lucc
@@ -64,6 +64,29 @@ def test_a_scenario_that_cannot_run_is_explained_and_the_last_result_stays(model
         dashboard.scenario.horizon = 2033
         assert "must come after" not in message.object
         assert dashboard.player.years == [2020, 2025, 2030, 2033]
+
+    asyncio.run(session())
+
+
+def test_sessions_share_one_hindcast(model):
+    async def sessions():
+        views = [Validation(model.study), Validation(model.study)]
+        await until(lambda: all(view.replay and view.replay.player.reached == 2020 for view in views))
+        for view in views:
+            view.replay.player.param.update(playing=False, year=2015)
+        await until(lambda: all(view.replay.frame.year == 2015 for view in views))
+        assert views[0].replay.frame is views[1].replay.frame
+
+    asyncio.run(sessions())
+
+
+def test_a_forest_pattern_says_why_it_differs_from_a_number(model):
+    async def session():
+        dashboard = Dashboard(model)
+        caption = dashboard.levers.__panel__()[-2][-1]
+        assert "A pattern only pushes the trend" in caption.object
+        dashboard.scenario.forest_cover = 30
+        assert "target 30.0%, outcome 30.0%" in caption.object
 
     asyncio.run(session())
 

@@ -167,7 +167,8 @@ def test_names_stay_text_and_idle_levers_and_limits_are_explained(visiting, tmp_
 
 def test_a_closed_tab_stops_its_run(tabs, valley_file, tmp_path):
     log, port = tmp_path / "steps", free_port()
-    with listening(["-c", SLOW_SERVER, valley_file, port, log], port):
+    errors = tmp_path / "errors"
+    with errors.open("w") as file, listening(["-c", SLOW_SERVER, valley_file, port, log], port, stderr=file):
         visit = Visit(tabs, f"http://localhost:{port}/")
         visit.page.get_by_role("heading", name="Land cover in 2025").wait_for()
         visit.page.close()
@@ -175,6 +176,7 @@ def test_a_closed_tab_stops_its_run(tabs, valley_file, tmp_path):
         while steps != (steps := log.read_text()):
             time.sleep(1.5)
     assert "2090" not in steps
+    assert "Traceback" not in errors.read_text()
 
 
 def test_a_study_that_cannot_be_opened_gives_a_message_on_the_page(visiting, tmp_path):

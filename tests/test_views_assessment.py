@@ -61,6 +61,8 @@ def test_losses_go_left_and_gains_right_against_their_uniform_lines():
     drawn = bars(category_chart(intensity))
     assert (drawn.x0.min(), drawn.x1.max()) == pytest.approx((-100 * 10 / 500, 100 * 10 / 600))
     assert sorted(set(category_chart(intensity).plot.Segments.I["x0"])) == pytest.approx([-1, 1])
+    axis = hv.render(category_chart(intensity).plot).yaxis[0]
+    assert (axis.ticker.ticks, axis.formatter.args["names"]) == ([0, -1], ["Class 0", "Class 1"])
     with pytest.raises(lucc.InputError, match="There is no class 'Town'"):
         transition_chart(intensity, "Town")
 

@@ -16,7 +16,7 @@ from .views.agreement import COLORS, PALETTE, AgreementLayer
 from .views.assessment import verdict_markup
 from .views.card import STYLESHEET, markup
 from .views.chart import Chart, csv_bytes, key_markup
-from .views.intensity import category_chart, classes_of, interval_chart, transition_chart
+from .views.intensity import category_chart, class_name, classes_of, interval_chart, transition_chart
 from .views.map import RasterMap
 from .views.merit import block_error_chart, components_chart, resolution_chart
 
@@ -31,6 +31,8 @@ h2 { white-space: normal; }
 p { margin: 0.3em 0; }
 section p { color: var(--muted); }
 section > div { height: 26em; }
+section:is(.components, .intensity_interval) > div { height: 11em; }
+a { color: var(--accent); }
 section.agreement { grid-column: 1 / -1; }
 section.agreement > div { height: 42em; }
 ul { text-align: center; }
@@ -74,7 +76,7 @@ def _charts(assessment: Assessment) -> list[Chart]:
         block_error_chart(assessment),
         category_chart(intensity),
         *(
-            replace(transition_chart(intensity, land), title=f"Transitions of class {land}")
+            replace(transition_chart(intensity, land), title=f"Transitions of {class_name(land)}")
             for land in classes_of(intensity)
         ),
     ]
@@ -88,10 +90,12 @@ def _page(assessment: Assessment, charts: Iterable[Chart]) -> str:
         f"{markup(heading, chart.name, chart.title, chart.reading)}<div>{place}</div>{key_markup(chart.key)}</section>"
         for chart, place in zip(charts, places, strict=True)
     )
+    # Not `render_js`, which would link to the scripts that Panel has registered.
+    bokeh = "".join(f"<script>{code}</script>" for code in Resources("inline", components=["bokeh"]).js_raw)
     notice = markup("<p><mark>{}</mark></p>", assessment.notice) if assessment.notice else ""
     return (
         '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><title>Assessment</title>'
         f'<link rel="icon" href="data:,"><style>{STYLESHEET.replace(":host {", ":root {", 1)}{_PAGE_STYLE}</style>'
-        f"{Resources('inline', components=['bokeh']).render_js()}</head>"
+        f"{bokeh}</head>"
         f"<body><header>{verdict_markup(assessment)}{notice}</header><main>{sections}</main>{script}</body></html>"
     )

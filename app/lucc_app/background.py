@@ -49,6 +49,12 @@ async def one_update() -> AsyncIterator[None]:
         await asyncio.sleep(_SENDING_SECONDS)
 
 
+def register_new_models(*_events: object) -> None:
+    """Call after adding to a layout: a page that `one_update` has frozen refuses messages about new plots."""
+    if document := pn.state.curdoc:
+        document.models.recompute()
+
+
 def page_is_open() -> bool:
     """False as soon as a served page's tab is closed. The server itself notices up to half a minute later."""
     document = pn.state.curdoc

@@ -11,10 +11,13 @@ from lucc_core.model import Model
 
 from .levers import Levers
 from .method import MethodChoice
+from .outlook import Outlook
 from .panels import AreaPanel, MapPanel, Messages, SankeyPanel, playing
 from .simulation import Simulation
+from .validation import Validation
 from .views.card import STYLESHEET, column, row
 from .views.navigation import Navigation
+from .why.view import why_view
 
 
 class Dashboard(pn.viewable.Viewer):
@@ -73,7 +76,30 @@ def scenario_view(dashboard: Dashboard) -> pn.Row:
     )
 
 
+def intensity_view(dashboard: Dashboard) -> Outlook:
+    navigation = dashboard.navigation
+    outlook = Outlook(dashboard.simulation, dashboard.player, in_view=lambda: navigation.opened == "Intensity")
+    navigation.param.watch(outlook.refresh, "opened")
+    return outlook
+
+
+def validation_view(dashboard: Dashboard) -> Validation:
+    validation = Validation(dashboard.simulation.study, method=dashboard.choice.method, height=None)
+
+    def follow(*_events: object) -> None:
+        # A hidden view starts no hindcast.
+        if dashboard.navigation.opened == "Validation":
+            validation.method = dashboard.choice.method
+
+    dashboard.choice.param.watch(follow, "method")
+    dashboard.navigation.param.watch(follow, "opened")
+    return validation
+
+
 VIEWS: dict[str, Callable[[Dashboard], Any]] = {
     "Scenario": scenario_view,
+    "Why here?": why_view,
+    "Intensity": intensity_view,
+    "Validation": validation_view,
 }
 """The tabs, in order. Each function is called when a visitor first opens its tab."""

@@ -22,7 +22,7 @@ def fitting(study: lucc.Study, method: str) -> Model:
 class MethodChoice(pn.viewable.Viewer):
     """Fits the chosen method, and then hands its model to the simulation, which keeps the old one until then."""
 
-    method = param.Selector(objects={method.label: name for name, method in METHODS.items()})
+    method: param.Selector = param.Selector(objects={method.label: name for name, method in METHODS.items()})
 
     def __init__(self, simulation: Simulation) -> None:
         super().__init__(method=simulation.model.method)

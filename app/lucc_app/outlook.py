@@ -39,4 +39,4 @@ class Outlook(pn.viewable.Viewer):
     async def _redraw(self) -> None:
         if self._in_view():
             async with one_update():
-                self.levels.show(self._intensity())
+                self.levels.draw(self._intensity())

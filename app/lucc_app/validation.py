@@ -80,9 +80,11 @@ class Validation(pn.viewable.Viewer):
     The method is fitted anew, with its default settings. With a `height` of None the view fills its container.
     """
 
-    method = param.Selector(objects=list(METHODS))
-    interval = param.Selector(label="Predict", doc="The years of the start map and of the map to predict.")
-    totals = param.Selector(objects={"Observed totals": "observed", "Forecast totals": "forecast"})
+    method: param.Selector = param.Selector(objects=list(METHODS))
+    interval: param.Selector = param.Selector(
+        label="Predict", doc="The years of the start map and of the map to predict."
+    )
+    totals: param.Selector = param.Selector(objects={"Observed totals": "observed", "Forecast totals": "forecast"})
 
     def __init__(self, study: lucc.Study, *, method: str = "default", seed: int = 0, height: int | None = 780) -> None:
         super().__init__(method=method)
@@ -150,9 +152,9 @@ class ReplayView(pn.viewable.Viewer):
         self._replay, self._closed, hindcast = replay, False, replay.hindcast
         self.frame = replay.frames[replay.reached]
         self.player = Player(years=replay.years, reached=self.frame.year)
-        tabs = {
+        tabs: dict[str, Callable[[], Any]] = {
             "Block size": lambda: Waiting(replay.task, block_charts),
-            "TOC and AUC": lambda: Waiting(_ranking(hindcast), partial(_ranking_charts, hindcast)),
+            "TOC and AUC": lambda: Waiting(_ranking(hindcast), partial(_Ranking, hindcast)),
             "All four methods": partial(_comparison, hindcast),
         }
         self.view = AssessmentView(
@@ -194,15 +196,23 @@ class ReplayView(pn.viewable.Viewer):
     def _draw(self) -> None:
         frame, hindcast = self.frame, self._replay.hindcast
         title = f"Hits and errors by {frame.year}" + ", provisional" * frame.provisional
-        self.view.show(frame.assessment, frame.intensity, title=title, notes=hindcast.notes)
+        self.view.draw(frame.assessment, frame.intensity, title=title, notes=hindcast.notes)
 
 
-def _ranking_charts(hindcast: Hindcast, auc: pd.DataFrame) -> pn.Row:
-    chosen = param.parameterized_class("Chosen", {"land": param.Selector(objects=list(auc.index), label="Of")})()
-    chosen.land = auc.gained_km2.idxmax()
-    curve = ChartCard(toc_chart(hindcast, chosen.land), controls=[dropdown(chosen.param.land)])
-    chosen.param.watch(lambda event: curve.show(toc_chart(hindcast, event.new)), "land")
-    return row(auc_chart(hindcast), curve)
+class _Ranking(pn.viewable.Viewer):
+    """The AUC of every class, and the curve of one."""
+
+    land: param.Selector = param.Selector(label="Of")
+
+    def __init__(self, hindcast: Hindcast, auc: pd.DataFrame) -> None:
+        super().__init__()
+        self._hindcast, self.param.land.objects = hindcast, list(auc.index)
+        self.land = auc.gained_km2.idxmax()
+        self._curve = ChartCard(toc_chart(hindcast, self.land), controls=[dropdown(self.param.land)])
+        self.param.watch(lambda event: self._curve.draw(toc_chart(hindcast, event.new)), "land")
+
+    def __panel__(self) -> pn.Row:
+        return row(auc_chart(self._hindcast), self._curve)
 
 
 def _comparison(hindcast: Hindcast) -> pn.Column:
@@ -224,7 +234,7 @@ def _comparison_card(hindcast: Hindcast, table: pd.DataFrame) -> Card:
     template = '<tr><th>{}</th><td class="number">{}</td><td>{}</td><td class="number">{}</td></tr>'
     rows = "".join(
         markup(template, method.label, percent(method.figure_of_merit), method.verdict, f"{method.seconds:.1f}")
-        for method in table.itertuples()
+        for _, method in table.iterrows()
     )
     head = '<th>Method</th><th class="number">Figure of merit</th><th>Verdict</th><th class="number">Seconds</th>'
     notice = markup("<p><mark>{}</mark></p>", hindcast.notice) if hindcast.notice else ""

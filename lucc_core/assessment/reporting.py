@@ -20,9 +20,7 @@ class Report(ABC):
 
     def summary(self) -> str:
         """The verdict and the main tables as plain text."""
-        return "\n\n".join(
-            textwrap.fill(part, _TEXT_WIDTH) if isinstance(part, str) else part.to_string() for part in self._shown()
-        )
+        return "\n\n".join(_wrapped(part) if isinstance(part, str) else part.to_string() for part in self._shown())
 
     def _shown(self) -> list[str | pd.DataFrame]:
         return [part for part in self._parts() if len(part)]
@@ -35,6 +33,10 @@ class Report(ABC):
         body = (f"<p>{escape(part)}</p>" if isinstance(part, str) else part.to_html(border=0) for part in parts)
         # The classes stop notebooks from typesetting the dollar signs in users' names.
         return f'<div class="tex2jax_ignore mathjax_ignore"><strong>{escape(str(title))}</strong>{"".join(body)}</div>'
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text.replace(" %", "\N{NO-BREAK SPACE}%"), _TEXT_WIDTH).replace("\N{NO-BREAK SPACE}%", " %")
 
 
 def figure(value: float, form: str = ".3f") -> str:

@@ -75,13 +75,13 @@ class AssessmentView(pn.viewable.Viewer):
         styled: dict[str, Any] = {"css_classes": ["dashboard"], "stylesheets": [STYLESHEET]}
         return pn.Column(*parts, height=self._height, sizing_mode="stretch_width", **styled)
 
-    def show(self, assessment: Assessment, intensity: Intensity, *, title: str, notes: Iterable[str] = ()) -> None:
+    def draw(self, assessment: Assessment, intensity: Intensity, *, title: str, notes: Iterable[str] = ()) -> None:
         """Move on to another score of the same land, keeping the zoom."""
         self.assessment, self._map_card.title = assessment, title
         self.verdict.object = verdict_markup(assessment, notes)
         self.map.layer = AgreementLayer(assessment)
-        self.components.show(components_chart(assessment))
-        self.levels.show(intensity)
+        self.components.draw(components_chart(assessment))
+        self.levels.draw(intensity)
 
     def _charts(self) -> pn.Column:
         return column(

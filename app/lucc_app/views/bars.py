@@ -6,9 +6,9 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import CustomJSTickFormatter, FixedTicker, NoOverlap
+from bokeh.models import CustomJSTickFormatter, FixedTicker, Grid
 
-from .plotting import INK, RULE, Noticed, frame_options, once, quiet_axes, shortened
+from .plotting import INK, RULE, Noticed, frame_options, once, quiet_axes, script, shortened
 
 _ROW_SHARE = 0.8
 MARK_KEY = f"linear-gradient(90deg, transparent 42%, {INK} 42% 58%, transparent 58%)"
@@ -51,17 +51,22 @@ def row_bars(
     @once
     def equip(plot: Any, _element: Any) -> None:
         figure = plot.state
-        figure.yaxis.update(ticker=FixedTicker(), major_label_policy=NoOverlap(), major_label_text_color=INK)
+        figure.yaxis.update(ticker=FixedTicker(), major_label_text_color=INK)
         figure.yaxis.formatter = CustomJSTickFormatter(code="return names[-tick] ?? ''")
         number = "Math.abs(tick)" if mirrored else "tick"
         figure.xaxis.formatter = CustomJSTickFormatter(
             code=f"return {number}.toLocaleString('en', {{maximumSignificantDigits: 4}})"
         )
         figure.xaxis.ticker.desired_num_ticks = 5
+        bands = Grid(dimension=1, ticker=FixedTicker(), grid_line_color=None, level="image")
+        bands.update(band_fill_color="#f1f4f6", band_fill_alpha=float(mirrored))
+        figure.add_layout(plot.handles.setdefault("bands", bands))
+        figure.js_on_change("inner_height", script("fit_rows.js", axis=figure.yaxis[0]))
 
     def name_rows(plot: Any, _element: Any) -> None:
         axis = plot.state.yaxis[0]
         axis.ticker.ticks, axis.formatter.args = [-row for row in range(len(names))], {"names": names}
+        plot.handles["bands"].ticker.ticks = [row + 0.5 for row in range(-len(names), 1)]
 
     options = frame_options(
         source,

@@ -9,6 +9,8 @@ import holoviews as hv
 import panel as pn
 import param
 
+from ..background import register_new_models
+
 STYLESHEET = files(__package__).joinpath("studio.css").read_text(encoding="utf-8")
 
 
@@ -76,9 +78,15 @@ def plot_pane(plot: hv.core.Dimensioned) -> pn.pane.HoloViews:
 
 def column(*parts: Any, style: str = "stack") -> pn.Column:
     """Parts one above another, filling their container. `style` names classes of `studio.css`."""
-    return pn.Column(*parts, sizing_mode="stretch_both", css_classes=style.split(), stylesheets=[STYLESHEET])
+    return _filling(pn.Column, parts, style)
 
 
 def row(*parts: Any, style: str = "stack") -> pn.Row:
     """As `column`, side by side."""
-    return pn.Row(*parts, sizing_mode="stretch_both", css_classes=style.split(), stylesheets=[STYLESHEET])
+    return _filling(pn.Row, parts, style)
+
+
+def _filling(kind: type[pn.Row | pn.Column], parts: Iterable[Any], style: str) -> Any:
+    layout = kind(*parts, sizing_mode="stretch_both", css_classes=style.split(), stylesheets=[STYLESHEET])
+    layout.param.watch(register_new_models, "objects")
+    return layout

@@ -40,7 +40,7 @@ class Chart:
 
 
 class ChartCard(pn.viewable.Viewer):
-    """The frame of a chart, with `controls` beside its title. `show` replaces it by another of the same kind."""
+    """The frame of a chart, with `controls` beside its title. `draw` replaces it by another of the same kind."""
 
     def __init__(self, chart: Chart, *, controls: Iterable[Any] = (), style: str = "") -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class ChartCard(pn.viewable.Viewer):
         plot = plot_pane(hv.DynamicMap(lambda data: data, streams=[self._plots]))
         return column(heading, self._reading, plot, self._key, style=f"card fills {self.chart.name} {self._style}")
 
-    def show(self, chart: Chart) -> None:
+    def draw(self, chart: Chart) -> None:
         self.chart = chart
         self._write()
         self._plots.send(chart.plot)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+import holoviews as hv
 import numpy as np
 import pandas as pd
 import panel as pn
@@ -34,9 +35,9 @@ def interval_chart(intensity: Intensity) -> Chart:
 def category_chart(intensity: Intensity) -> Chart:
     """Each class's loss and gain, in the last interval of each series."""
     shown = _latest(intensity.category)
-    what = shown.direction.str.capitalize() + " of " + shown["class"].astype(str)
+    what = shown.direction.str.capitalize() + " of " + shown["class"].map(class_name)
     plot, key = _two_sided(intensity, shown, "class", what, f"← loss   % of the class{_per(intensity)}   gain →")
-    reading = "A class whose bar passes its line is active: it changes more than the land as a whole."
+    reading = "A bar past its line is active: it outpaces the land as a whole."
     return Chart("intensity_category", "Losses and gains", reading, plot, intensity.category, key, intensity.notice)
 
 
@@ -46,11 +47,16 @@ def transition_chart(intensity: Intensity, land: Hashable | None = None) -> Char
     if land not in (classes := classes_of(intensity)):
         raise InputError(f"There is no class {land!r}. {suggest(str(land), map(str, classes))}")
     shown = _latest(intensity.transition[intensity.transition["class"] == land])
-    other = shown.other.astype(str)
-    what = (other + f" → {land}").where(shown.direction == "gain", f"{land} → " + other)
+    name, other = class_name(land), shown.other.map(class_name).astype(str)
+    what = (other + f" → {name}").where(shown.direction == "gain", f"{name} → " + other)
     plot, key = _two_sided(intensity, shown, "other", what, f"← loses to   %{_per(intensity)}   gains from →")
-    reading = f"{land} targets a class whose bar passes its line, and avoids the others."
+    reading = f"{name} targets a class whose bar passes its line, and avoids the others."
     return Chart("intensity_transition", "Transitions", reading, plot, intensity.transition, key, intensity.notice)
+
+
+def class_name(land: Hashable) -> str:
+    """Maps without a legend label their classes by code."""
+    return land if isinstance(land, str) else f"Class {land}"
 
 
 def classes_of(intensity: Intensity) -> list[Hashable]:
@@ -68,26 +74,26 @@ def greatest_gainer(intensity: Intensity) -> Hashable:
 class IntensityCards(param.Parameterized):
     """Live cards of the three levels: `interval`, `category` and `transition`, the last with a choice of class."""
 
-    land = param.Selector(label="Of")
+    land: param.Selector = param.Selector(label="Of")
 
     def __init__(self, intensity: Intensity) -> None:
         super().__init__()
         self._intensity = intensity
-        self.param.land.objects = {str(land): land for land in classes_of(intensity)}
+        self.param.land.objects = {class_name(land): land for land in classes_of(intensity)}
         self.land = greatest_gainer(intensity)
         self.interval, self.category = ChartCard(interval_chart(intensity)), ChartCard(category_chart(intensity))
         self.transition = ChartCard(transition_chart(intensity, self.land), controls=[dropdown(self.param.land)])
         self.param.watch(self._show_transitions, "land")
 
-    def show(self, intensity: Intensity) -> None:
+    def draw(self, intensity: Intensity) -> None:
         self._intensity = intensity
-        self.interval.show(interval_chart(intensity))
-        self.category.show(category_chart(intensity))
+        self.interval.draw(interval_chart(intensity))
+        self.category.draw(category_chart(intensity))
         self._show_transitions()
 
     def _show_transitions(self, *_events: param.parameterized.Event) -> None:
         with pn.io.hold():
-            self.transition.show(transition_chart(self._intensity, self.land))
+            self.transition.draw(transition_chart(self._intensity, self.land))
 
 
 def _per(intensity: Intensity) -> str:
@@ -105,12 +111,16 @@ def _bars(level: pd.DataFrame, what: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(columns).assign(what=what, amount=amount)
 
 
-def _two_sided(intensity: Intensity, level: pd.DataFrame, by: str, what: pd.Series, xlabel: str) -> tuple[object, Key]:
+def _two_sided(
+    intensity: Intensity, level: pd.DataFrame, by: str, what: pd.Series, xlabel: str
+) -> tuple[hv.Overlay, Key]:
     """Losses to the left and gains to the right, with a row for each class in the column `by`."""
     (row, rows), (slot, series) = level[by].factorize(), level.series.factorize()
     labels = (level.series + " " + level.period).str.strip()
     bars, side = _bars(level, what + ", " + labels), np.where(level.direction == "gain", 1, -1)
     bars = bars.assign(row=row, slot=slot, end=side * bars.end, mark=side * bars.mark)
-    plot = row_bars(intensity, list(rows), bars, xlabel=xlabel, mirrored=True, slim=True, slots=max(len(series), 1))
+    plot = row_bars(
+        intensity, [*map(class_name, rows)], bars, xlabel=xlabel, mirrored=True, slim=True, slots=max(len(series), 1)
+    )
     short = labels.str.replace("Observed in c", "C").str.replace("Observed in v", "V")
     return plot, (*dict.fromkeys(zip(bars.color, short, strict=True)), _UNIFORM)

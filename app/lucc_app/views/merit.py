@@ -104,7 +104,9 @@ def auc_chart(hindcast: Hindcast) -> Chart:
         "mark": 0.5,
         "color": _MODEL,
         "what": table.index,
-        "amount": [f"AUC {figure(row.auc)}, on a gain of {format_km2(row.gained_km2)}" for row in table.itertuples()],
+        "amount": [
+            f"AUC {figure(auc)}, on a gain of {format_km2(km2)}" for auc, km2 in table[["auc", "gained_km2"]].values
+        ],
     }
     rows = [f"{name} (no gain)" if np.isnan(auc) else name for name, auc in table.auc.items()]
     plot = row_bars(hindcast, rows, pd.DataFrame(bars), xlabel="Area under the curve (AUC)", slim=True)
@@ -135,7 +137,7 @@ def _line(xs: Any, ys: Any, color: str) -> hv.Curve:
     return line.opts(color=color, line_width=2.5, default_tools=[], apply_ranges=False)
 
 
-def _axes(source: Noticed, *hooks: Any, **labels: str) -> Mapping[str, Any]:
+def _axes(source: Noticed, *hooks: Any, **labels: Any) -> Mapping[str, Any]:
     grid = {"xgrid_line_color": None, "ygrid_line_color": RULE}
-    options = {"min_height": 120, "framewise": True, "show_grid": True, "gridstyle": grid}
+    options: dict[str, Any] = {"min_height": 120, "framewise": True, "show_grid": True, "gridstyle": grid}
     return frame_options(source, quiet_axes, *hooks, **options, **labels)

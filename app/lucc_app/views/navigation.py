@@ -16,7 +16,7 @@ class Navigation(pn.viewable.Viewer):
     `buttons` and `body` can be placed apart.
     """
 
-    opened = param.Selector(doc="The label of the view on show.")
+    opened: param.Selector = param.Selector(doc="The label of the view on show.")
 
     def __init__(self, views: Mapping[str, Callable[[], Any]], *, style: str = "tabs") -> None:
         super().__init__()
