@@ -6,15 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import lucc_core as lucc
 
 
 def timed(label: str, work: Callable[[], Any]) -> Any:
-    began = time.perf_counter()
+    began, used = time.perf_counter(), time.process_time()
     result = work()
-    print(f"{label}: {time.perf_counter() - began:.2f} s", flush=True)
+    print(f"{label}: {time.perf_counter() - began:.2f} s, {time.process_time() - used:.2f} s of CPU", flush=True)
     return result
 
 
@@ -31,7 +31,7 @@ def main(path: str) -> None:
     timed("One cell", lambda: lucc.explain(run, *(study.grid.transform @ (column + 0.5, row + 0.5))))
     own: dict[str, Any] = {
         "potentials": {(source, target): potential},
-        "learner": HistGradientBoostingClassifier(max_iter=30),
+        "learner": DecisionTreeClassifier(max_depth=8),
     }
     for kind, given in own.items():
         model = timed(f"Fit with {kind}", lambda: lucc.fit(study, **{kind: given}))  # noqa: B023

@@ -90,7 +90,9 @@ def explain(run: Run, x: float, y: float) -> CellStory:
                 odds += [scored.total(target) for target in range(len(names))]
             target = int(odds.argmax())
             which = "Its likeliest change" if scored else "The commonest change of its class"
-            sentence = f"It is still {names[source]} in {years[-1]}. {which} is to {names[target]}."
+            sentence = f"It is still {names[source]} in {years[-1]}."
+            # Below 0, no cell of its class has made the change.
+            sentence += f" {which} is to {names[target]}." if scored or odds[target] > 0 else ""
         sentences.append(sentence)
         if scored:
             parts = scored.parts(target)
