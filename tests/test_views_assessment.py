@@ -92,5 +92,6 @@ def test_amplitude_and_density_show_the_runs_change(run):
     assert bars(amplitude_chart(run, "halves", "Urban")).x1.tolist() == sorted(table.amplitude_percent, reverse=True)
     chart = density_chart(run, "Urban", radius=100)
     gained = (run.cover(2035) == 0).sum() - (run.study.start_cover == 0).sum()
-    assert chart.plot.range("cells") == (gained, gained)
-    assert hv.render(chart.plot).match_aspect
+    assert [label for _, label in chart.key][::2] == [f"-{gained}", "+0", f"+{gained}"]
+    # Every cell is within the radius of every other, so all have the strongest shade, or lie outside.
+    assert np.unique(chart.plot.data).tolist() == [40, 41]

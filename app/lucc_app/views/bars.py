@@ -7,6 +7,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 from bokeh.models import CustomJSTickFormatter, FixedTicker, Grid
+from bokeh.models.annotations.labels import Title
 
 from .plotting import INK, RULE, Noticed, frame_options, once, quiet_axes, script, shortened
 
@@ -58,6 +59,9 @@ def row_bars(
             code=f"return {number}.toLocaleString('en', {{maximumSignificantDigits: 4}})"
         )
         figure.xaxis.ticker.desired_num_ticks = 5
+        # A centred notice would run off a narrow card; this way it reaches under the names.
+        for notice in figure.select(Title):
+            notice.align = "right"
         bands = Grid(dimension=1, ticker=FixedTicker(), grid_line_color=None, level="image")
         bands.update(band_fill_color="#f1f4f6", band_fill_alpha=float(mirrored))
         figure.add_layout(plot.handles.setdefault("bands", bands))

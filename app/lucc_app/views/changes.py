@@ -2,9 +2,10 @@
 
 import math
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
+import xarray as xr
+from holoviews.plotting.util import linear_gradient
 
 from lucc_core import InputError
 from lucc_core.changes import DENSITY_RADIUS, change_amplitude, change_density, class_changes
@@ -13,11 +14,14 @@ from lucc_core.run import Run
 
 from .bars import row_bars
 from .chart import Chart
-from .plotting import format_km2, frame_options
+from .layers import Palette, Picture
+from .map import RasterMap
+from .plotting import format_km2
+from .pyramid import Window
 
-_LOSS, _GAIN = "#b35806", "#542788"
+_LOSS, _NONE, _GAIN = "#b35806", "#f1f1f1", "#542788"
 _KEY = ((_LOSS, "Net loss"), (_GAIN, "Net gain"))
-_MOST_ZONES, _MOST_PIXELS = 25, 700
+_MOST_ZONES, _MOST_PIXELS, _SHADES = 25, 700, 20
 
 
 def amplitude_chart(run: Run, zones: str, land: str, year: int | None = None) -> Chart:
@@ -47,24 +51,31 @@ def density_chart(run: Run, land: str, year: int | None = None, *, radius: int =
     """A map of the cells that `land` gained less those that it lost, within `radius` cells. Its table is by class."""
     _check_class(run, land)
     study = run.study
-    stride = math.ceil(max(study.grid.shape) / _MOST_PIXELS)
-    density = change_density(run, year, radius=radius).sel({"class": land})[::stride, ::stride]
-    values = density.to_numpy()
-    limit = float(np.nanmax(np.abs(values), initial=1))
-    plot = hv.Image((density.x.to_numpy(), density.y.to_numpy(), values), vdims="cells").opts(
-        cmap=hv.plotting.util.polylinear_gradient([_LOSS, "#f1f1f1", _GAIN], 255),
-        clim=(-limit, limit),
-        colorbar=True,
-        clabel="Net change, cells",
-        hover_tooltips=[("Net change", "@image{+0,0} cells")],
-        backend_opts={"plot.match_aspect": True},
-        xaxis=None,
-        yaxis=None,
-        **frame_options(study, toolbar="right"),
-    )
+    layer = _DensityLayer(change_density(run, year, radius=radius).sel({"class": land}))
+    plot = RasterMap(study, layer).still(_MOST_PIXELS)
     reading = f"Colour is the cells that {land} gained less those that it lost, within {radius} cells of each place."
     title = f"Net change of {land}, {_span(run, year)}"
-    return Chart("class_changes", title, reading, plot, class_changes(run, year), _KEY, study.notice)
+    return Chart("class_changes", title, reading, plot, class_changes(run, year), layer.palette.key, study.notice)
+
+
+class _DensityLayer:
+    """A smooth field of net change, thinned once to what a chart can show, in shades either side of zero."""
+
+    title = ""
+
+    def __init__(self, density: xr.DataArray) -> None:
+        stride = math.ceil(max(density.shape) / _MOST_PIXELS)
+        cells = density[::stride, ::stride].to_numpy()
+        limit = float(np.nanmax(np.abs(cells), initial=1))
+        amounts = np.linspace(-limit, limit, 2 * _SHADES + 1)
+        colors = linear_gradient(_LOSS, _NONE, _SHADES + 1) + linear_gradient(_NONE, _GAIN, _SHADES + 1)[1:]
+        key = tuple((color, f"{amount:+,.0f}") for color, amount in zip(colors, amounts, strict=True))[:: _SHADES // 2]
+        self.palette = Palette(tuple(colors), tuple(f"About {amount:+,.0f} cells" for amount in amounts), key, "")
+        shades = np.nan_to_num(np.rint(_SHADES * (1 + cells / limit)), nan=len(colors)).astype(np.uint8)
+        self._picture = Picture(shades, Window(0, len(cells), 0, cells.shape[1]).in_cells(stride))
+
+    def draw(self, window: Window, cells_per_pixel: float) -> Picture:
+        return self._picture
 
 
 def _check_class(run: Run, land: str) -> None:
