@@ -5,7 +5,7 @@ import hashlib
 import json
 import tomllib
 import zlib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -183,7 +183,10 @@ def save_scenario(
     A `model` is saved beside it, under the same name with the suffix `.lucc-model`, where `lucc run` finds it.
     """
     saved = SavedScenario.of(source) if isinstance(source, Run) else source
-    text = (SavedScenario(saved) if isinstance(saved, Scenario) else saved).to_toml()
+    saved = SavedScenario(saved) if isinstance(saved, Scenario) else saved
+    if model is not None and saved.run.model is None:
+        saved = replace(saved, run=replace(saved.run, method=model.method, by=model.by, model=model.digest))
+    text = saved.to_toml()
     check_free(path := Path(path), overwrite=overwrite)
     if model is not None:
         save_model(model, model_beside(path), overwrite=overwrite)

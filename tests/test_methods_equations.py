@@ -73,7 +73,7 @@ def test_huang_overall_probability(study):
     literal = suitability * share * inertia * (1 - study.rules.costs[cover[valid]])
 
     (band,), neighbours = model._start_bands, count_neighbours(cover, valid_cells(cover, ALL), 4)
-    found = bcs.overall_probability(band.suitability, neighbours, inertia, model._ease, cover[valid])
+    found = bcs.overall_probability(band.suitability, neighbours, inertia, model._ease(lucc.Scenario()), cover[valid])
     np.testing.assert_allclose(found, literal, rtol=0.022, atol=5e-5)  # suitability is kept to 2 %
 
 

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 import shapely
-from builders import write_raster, write_valley
+from affine import Affine
+from builders import make_study, write_raster, write_valley
 
 import lucc_core as lucc
 from lucc_core import Drawing, InputError, Scenario
@@ -43,6 +44,13 @@ def road(study, row=60.5, **settings):
     return Drawing(name="Bypass", kind="road", geometry=to_lonlat(study, line), **settings)
 
 
+def cells(study, geometry, kind="protect", **settings):
+    found = footprint(study, Drawing(name="A", kind=kind, geometry=geometry, **settings))
+    levels = np.zeros(study.grid.shape, int)
+    levels[found.window] = found.levels
+    return levels
+
+
 def new_urban(run, year):
     return (run.cover(year) == 0) & (run.study.start_cover != 0)
 
@@ -75,11 +83,19 @@ def test_one_of_the_studys_zones_can_favour_a_class(model):
 
 
 def test_a_road_has_three_bands_measured_on_the_ground(study):
-    found, levels = footprint(study, road(study, reach_km=0.75)), np.zeros(study.grid.shape, int)
-    levels[found.window] = found.levels
+    levels = cells(study, road(study).geometry, "road", reach_km=0.75)
     # Middles lie 0, 100, 200, ... m away, and the bands end at 250, 500 and 750 m.
     assert levels[60:65, 50].tolist() == [3, 3, 3, 2, 2]
     assert levels[66:70, 50].tolist() == [1, 1, 0, 0]
+
+
+def test_reach_is_true_where_cells_are_twice_as_high_as_wide(tmp_path):
+    maps, degrees = dict.fromkeys((2000, 2010), np.ones((80, 80), np.uint8)), Affine(0.001, 0, 10, 0, -0.001, 60.04)
+    study = make_study(tmp_path, maps, crs="EPSG:4326", transform=degrees)
+    east, north = [(9, 60.0005), (11, 60.0005)], [(10.0405, 59), (10.0405, 61)]
+    # At 60° N a cell is 55.8 m wide and 111.4 m high.
+    assert (cells(study, shapely.LineString(east), "road", reach_km=1) > 0)[:, 9].sum() == pytest.approx(18, abs=1)
+    assert (cells(study, shapely.LineString(north), "road", reach_km=1) > 0)[9].sum() == pytest.approx(36, abs=1)
 
 
 def test_a_limit_names_the_drawing_in_the_way(study):
@@ -113,7 +129,8 @@ def test_geojson_gives_drawings(study):
         "\ufeff" + json.dumps({"type": "FeatureCollection", "features": features}), name="Hills"
     )
     assert (merged.name, merged.kind) == ("Hills", "protect")
-    assert merged.geometry.area == pytest.approx(0.05**2 + 0.06 * 0.08 - 0.03**2)
+    covered, *parts = (cells(study, shape) for shape in (merged.geometry, SQUARE, shifted))
+    assert (parts[0] & parts[1]).any() and (covered == parts[0] | parts[1]).all()
     drawings = (merged, road(study, year=2031, classes=["Cropland"]))
     assert lucc.read_geojson(lucc.write_geojson(drawings)) == drawings
 

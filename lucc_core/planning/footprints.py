@@ -11,13 +11,18 @@ from pyproj import Transformer
 from rasterio.features import rasterize
 
 from ..errors import InputError
+from ..focal import Distances
+from ..parallel import in_threads, strips
 from ..regions import zones_named
+from ..study.ground import Ground
 from ..study.legend import OUTSIDE
 from ..study.regions import chosen_codes
 from ..study.study import Study
 from .drawings import Drawing
+from .geometry import MAX_VERTICES
 
 ROAD_BANDS = 3
+_MOST_STEPS_IN_REACH = 50
 # GeoJSON edges are straight in degrees, and so curve on the grid.
 _LONGEST_EDGE_DEGREES = 0.05
 
@@ -50,7 +55,7 @@ def to_lonlat(study: Study, geometry: shapely.Geometry) -> shapely.Geometry:
 
 def from_lonlat(study: Study, geometry: shapely.Geometry) -> shapely.Geometry:
     """A drawing's geometry in the study's CRS."""
-    return _moved(shapely.segmentize(geometry, _LONGEST_EDGE_DEGREES), _transformer(study))
+    return _moved(_with_short_edges(geometry), _transformer(study))
 
 
 def _transformer(study: Study, *, inverse: bool = False) -> Callable:
@@ -62,6 +67,10 @@ def _transformer(study: Study, *, inverse: bool = False) -> Callable:
         )
     source, target = (crs, "OGC:CRS84") if inverse else ("OGC:CRS84", crs)
     return Transformer.from_crs(source, target, always_xy=True).transform
+
+
+def _with_short_edges(geometry: shapely.Geometry) -> shapely.Geometry:
+    return shapely.segmentize(geometry, max(_LONGEST_EDGE_DEGREES, geometry.length / MAX_VERTICES))
 
 
 def _moved(geometry: shapely.Geometry, transform: Callable) -> shapely.Geometry:
@@ -83,32 +92,51 @@ def _of_zones(study: Study, drawing: Drawing) -> Footprint:
 
 
 def _of_geometry(study: Study, drawing: Drawing) -> Footprint:
-    grid, road = study.grid, drawing.kind == "road"
-    # Far from the study its CRS has no meaning, so only what lies near is projected.
-    outline = shapely.segmentize(box := shapely.box(*grid.bounds), box.length / 100)
-    ends = shapely.get_coordinates(to_lonlat(study, outline))
-    (west, south), (east, north) = np.clip(ends, -360, 360).min(axis=0), np.clip(ends, -360, 360).max(axis=0)
-    near = shapely.intersection(drawing.geometry, shapely.box(west - 1, south - 1, east + 1, north + 1))
-    shapes = [] if near.is_empty else _bands(near, drawing.reach_km) if road else [near]
-    shapes = [from_lonlat(study, shape) for shape in shapes]
-    if not shapes or not np.isfinite(shapes[0].bounds).all():
+    grid, road, shapes = study.grid, drawing.kind == "road", _in_cells(study, drawing.geometry)
+    if not shapes.size:
         return Footprint((slice(0, 0), slice(0, 0)), np.zeros((0, 0), np.uint8), 1)
-    columns, rows = ~grid.transform @ tuple(shapely.get_coordinates(shapes[0].envelope).T)
-    top, left = (max(math.floor(along.min()), 0) for along in (rows, columns))
-    bottom, right = min(math.floor(rows.max()) + 1, grid.height), min(math.floor(columns.max()) + 1, grid.width)
-    levels = np.zeros((max(bottom - top, 0), max(right - left, 0)), np.uint8)
+    size, (low, high) = np.array([grid.width, grid.height]), shapely.total_bounds(shapes).reshape(2, 2)
+    column, row = ((low + high) / 2).clip(0, size - 1)[:, None]
+    cell_metres = np.ravel(Ground(grid).cell_metres(row, column)) if road else np.ones(2)
+    reach = road * 1000 * drawing.reach_km / cell_metres
+    (left, top), (right, bottom) = np.floor([low - reach, high + reach + 1]).clip(0, size).astype(int).tolist()
+    levels = np.zeros((bottom - top, right - left), np.uint8)
+    if levels.size and road:
+        levels = _bands(shapes, np.arange(left, right), np.arange(top, bottom), reach)
     if levels.size:
-        burning = {"out": levels, "transform": grid.transform @ Affine.translation(left, top)}
-        rasterize([(shape, level) for level, shape in enumerate(shapes, start=1)], **burning)
-        if road:
-            rasterize([(from_lonlat(study, near), ROAD_BANDS)], all_touched=True, **burning)
-    return Footprint((slice(top, top + levels.shape[0]), slice(left, left + levels.shape[1])), levels, len(shapes))
+        burnt = [(shape, ROAD_BANDS if road else 1) for shape in shapes]
+        rasterize(burnt, out=levels, transform=Affine.translation(left, top), all_touched=road)
+    return Footprint((slice(top, bottom), slice(left, right)), levels, ROAD_BANDS if road else 1)
 
 
-def _bands(line: shapely.Geometry, reach_km: float) -> list[shapely.Geometry]:
-    """Widest first. They are measured on the ground, whatever the study's CRS."""
-    middle = line.centroid
-    local = Transformer.from_pipeline(f"+proj=aeqd +lon_0={middle.x} +lat_0={middle.y} +ellps=WGS84")
-    line = _moved(shapely.segmentize(line, _LONGEST_EDGE_DEGREES), local.transform).simplify(10 * reach_km)
-    widths = 1000 * reach_km * np.arange(ROAD_BANDS, 0, -1) / ROAD_BANDS
-    return [_moved(line.buffer(width), lambda x, y: local.transform(x, y, direction="INVERSE")) for width in widths]
+def _in_cells(study: Study, geometry: shapely.Geometry) -> np.ndarray:
+    """Its parts in columns and rows. Far from the study its CRS has no meaning, so only what lies near is kept."""
+    box = shapely.box(*study.grid.bounds)
+    outline = shapely.get_coordinates(to_lonlat(study, shapely.segmentize(box, box.length / 100))).clip(-360, 360)
+    near = shapely.clip_by_rect(shapely.get_parts(geometry), *outline.min(axis=0) - 1, *outline.max(axis=0) + 1)
+    projected = from_lonlat(study, shapely.GeometryCollection(near[~shapely.is_empty(near)].tolist()))
+    parts = shapely.get_parts(shapely.affinity.affine_transform(projected, (~study.grid.transform).to_shapely()))
+    return parts[np.isfinite(shapely.bounds(parts)).all(axis=1)]
+
+
+def _bands(lines: np.ndarray, columns: np.ndarray, rows: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """The levels within `reach`, in columns and rows, of `lines`.
+
+    Distances are taken on a raster whose cells are square on the ground. Buffering a line that crosses itself often
+    would take minutes.
+    """
+    steps = min(reach.max(), _MOST_STEPS_IN_REACH)
+    scale, margin = steps / reach, math.ceil(steps)
+    across, down = (
+        ((along - along[0] + 0.5) * k).astype(int) + margin for along, k in zip((columns, rows), scale, strict=True)
+    )
+    to_cells = Affine.translation(columns[0], rows[0]) @ Affine.scale(*1 / scale) @ Affine.translation(-margin, -margin)
+    shape = down[-1] + margin + 1, across[-1] + margin + 1
+    distances = Distances(rasterize(list(lines), shape, transform=to_cells, dtype=np.uint8).view(bool))
+
+    def band(part: slice) -> np.ndarray:
+        share = distances.within(slice(down[part][0], down[part][-1] + 1)) / np.float32(steps)
+        levels = np.ceil(ROAD_BANDS * (1 - share)).clip(0).astype(np.uint8)
+        return levels[down[part] - down[part][0]].take(across, axis=1)
+
+    return np.concatenate(in_threads(band, strips(rows.size, columns.size)))

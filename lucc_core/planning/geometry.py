@@ -32,11 +32,10 @@ def checked_geometry(given: Any) -> shapely.Geometry:
             "longitude first."
         )
     geometry = shapely.transform(geometry, lambda points: points.round(_DECIMALS))
-    if geometry.geom_type == "MultiPolygon" and not geometry.is_valid and shapely.is_valid(geometry.geoms).all():
-        return checked_geometry(shapely.union_all(geometry.geoms, grid_size=10.0**-_DECIMALS))
-    if not geometry.is_valid:
+    # Parts may overlap, as the features of one upload do.
+    for part in (parts := shapely.get_parts(geometry))[~shapely.is_valid(parts)][:1]:
         raise InputError(
-            f"The geometry is not valid: {shapely.is_valid_reason(geometry)}. "
+            f"The geometry is not valid: {shapely.is_valid_reason(part)}. "
             "Draw it again, with an outline that does not cross itself."
         )
     return geometry

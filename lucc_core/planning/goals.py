@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from numbers import Real
 from typing import Literal, get_args
 
@@ -25,6 +25,7 @@ MOVABLE = ("population", "gdp", "technology", "forest_cover")
 """The climate pathway is no region's own choice, so it stays as it is."""
 _HALVINGS = 10
 _MOST_PLANS = 4
+_Found = tuple[dict[str, float] | None, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,9 @@ def work_backwards(
         return Answer(None, {}, km2, goal_km2, f"No lever can act. The scenario gives {told(km2)}. {reasons}".strip())
 
     search = _Search(outcome, outcome.demand.under(scenario), scenario, sign, goal_km2)
-    found = [search.along(list(some)) for count in range(len(levers)) for some in combinations(levers, count + 1)]
+    found = [search.along(some) for count in range(len(levers)) for some in combinations(levers, count + 1)]
+    if not any(near for near, _ in found):
+        found.append(search.towards_best_corner(tuple(levers)))
     furthest = max((far for _, far in found), key=search.margin)
     nearest = sorted((near for near, _ in found if near), key=search.distance)
     for changes in [*nearest[: _MOST_PLANS - 1], furthest]:
@@ -145,6 +148,7 @@ class _Search:
     ) -> None:
         self._outcome, self._scenario, self._sign, self._goal_km2 = outcome, scenario, sign, goal_km2
         self._now, self._scale = {}, {}
+        self._margins: dict[tuple, float] = {}
         for lever in MOVABLE:
             named = {name: demand.equivalent(lever, name, scenario) for name in Scenario.param[lever].patterns}
             self._now[lever] = float(named.get(scenario.levers[lever], scenario.levers[lever]))
@@ -152,14 +156,32 @@ class _Search:
 
     def margin(self, changes: dict[str, float]) -> float:
         """By how many km² the demand exceeds the goal."""
-        return self._sign * (self._outcome(self._scenario.changed(**changes)) - self._goal_km2)
+        if (key := tuple(changes.items())) not in self._margins:
+            self._margins[key] = round(
+                self._sign * (self._outcome(self._scenario.changed(**changes)) - self._goal_km2), 6
+            )
+        return self._margins[key]
+
+    def _slope(self, lever: str, moving: tuple[str, ...]) -> float:
+        """A number for the forest cover pins the forest, which alters what the other levers do."""
+        pinned = {"forest_cover": self._now["forest_cover"]} if "forest_cover" in moving else {}
+        ends = np.clip(self._now[lever] + self._scale[lever] * np.array([-1, 1]), *Scenario.param[lever].bounds)
+        below, above = (self.margin(pinned | {lever: end}) for end in ends.tolist())
+        return round(above - below, 4)
 
     def distance(self, changes: dict[str, float]) -> tuple[float, int]:
         return sum(((value - self._now[lever]) / self._scale[lever]) ** 2 for lever, value in changes.items()), len(
             changes
         )
 
-    def along(self, levers: list[str]) -> tuple[dict[str, float] | None, dict[str, float]]:
+    def towards_best_corner(self, levers: tuple[str, ...]) -> _Found:
+        """A lever can hinder nearby and help at its end, so all ends are tried before a goal is given up."""
+        corners = product(*(Scenario.param[lever].bounds for lever in levers))
+        best = max((dict(zip(levers, ends, strict=True)) for ends in corners), key=self.margin)
+        moving = tuple(lever for lever in levers if best[lever] != self._now[lever]) or levers
+        return self.along(moving, [(best[lever] - self._now[lever]) / self._scale[lever] for lever in moving])
+
+    def along(self, levers: tuple[str, ...], slopes: list[float] | None = None) -> _Found:
         """The first settings on the way up the slope that reach the goal, if any do, and those at its end."""
         now, scale = (np.array([values[lever] for lever in levers]) for values in (self._now, self._scale))
         low, high = np.array([Scenario.param[lever].bounds for lever in levers], float).T
@@ -168,9 +190,9 @@ class _Search:
         def named(values: np.ndarray) -> dict[str, float]:
             return dict(zip(levers, values.clip(low, high).round(6).tolist(), strict=True))
 
-        slope = np.array([self.margin(named(now + move)) - self.margin(named(now - move)) for move in np.diag(scale)])
-        way = np.sign(slope.round(9))
-        end = np.where(way == 0, now, np.where(way > 0, high, low))
+        slope = np.array(slopes or [self._slope(lever, levers) for lever in levers])
+        way = np.sign(slope)
+        end = np.where(way == 0, np.round(now / steps) * steps, np.where(way > 0, high, low))
         if not way.all() or self.margin(named(end)) < 0:
             return None, named(end)
 

@@ -23,10 +23,8 @@ def constraints_under(study: Study, constraints: Constraints, scenario: Scenario
     """`constraints` as the scenario alters them. The latest few are kept, so that moving a lever draws nothing anew."""
     if not (scenario.drawings or scenario.costs):
         return constraints
-    key, kept = (
-        digest(scenario.drawings and [one.settings for one in scenario.drawings], scenario.costs),
-        constraints.variants,
-    )
+    drawn = [(repr(one), one.geometry and one.geometry.wkb_hex) for one in scenario.drawings]
+    key, kept = digest(drawn, scenario.costs), constraints.variants
     if (variant := kept.get(key)) is None:
         if scenario.costs:
             constraints = lay_out_rules(study, constraints.regions, costs=conversion_costs(study, scenario))
