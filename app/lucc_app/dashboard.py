@@ -9,6 +9,7 @@ import panel as pn
 import lucc_core as lucc
 from lucc_core.model import Model
 
+from .compare import Pins
 from .levers import Levers
 from .method import MethodChoice
 from .outlook import Outlook
@@ -36,6 +37,8 @@ class Dashboard(pn.viewable.Viewer):
     ----------
     levers, messages, map, sankey, areas, player
         The panels. Each can be shown on its own, and stays live.
+    pins
+        The scenarios that Compare shows: `pins.add(name, scenario)`.
     navigation, choice
         Set `navigation.opened` to the label of a view, and `choice.method` to the name of a method.
     """
@@ -52,6 +55,7 @@ class Dashboard(pn.viewable.Viewer):
         self.levers = Levers(self.simulation)
         self.messages = Messages(self.simulation)
         self.player = playing(self.simulation)
+        self.pins = Pins()
         self.choice = MethodChoice(self.simulation)
         self.navigation = Navigation({label: partial(build, self) for label, build in VIEWS.items()})
         self.body = column(self.choice.status, self.navigation.body, style="dashboard")
