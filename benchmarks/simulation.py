@@ -1,37 +1,36 @@
 """Time `lucc run` on a study, with an empty cache and then with a full one.
 
-python benchmarks/simulation.py STUDY [options of lucc run]
+python benchmarks/simulation.py [--later N] [--compiled] STUDY [options of lucc run]
+
+With --compiled, the first run too finds the kernels compiled, and a built-in study generated.
 """
 
+import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-LATER_RUNS = 3
-
-
-def timed_run(arguments: list[str], folder: Path) -> dict[str, float]:
-    """The seconds of each phase, those of the whole process, and its peak memory."""
-    command = [str(Path(sys.executable).with_name("lucc")), "run", *arguments, "--out", f"{folder}/run", "--overwrite"]
-    began = time.perf_counter()
-    process = subprocess.Popen(command, env={**os.environ, "LUCC_CACHE": f"{folder}/cache"}, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    phases = json.loads((folder / "run" / "run.json").read_text("utf-8"))["seconds"]
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return {**phases, "in all": seconds, "peak GB": usage.ru_maxrss * bytes_per_unit / 1e9}
+from measuring import LUCC, timed_process
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for number, label in enumerate(["first", *["later"] * LATER_RUNS]):
-            figures = timed_run(sys.argv[1:], Path(folder))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--later", type=int, default=3)
+    parser.add_argument("--compiled", action="store_true")
+    options, arguments = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as name:
+        cache, out = Path(name, "cache"), Path(name, "run")
+        cache.mkdir()
+        if options.compiled:
+            from lucc_core.cache import cache_folder
+
+            for kind in ("kernels", "demo"):
+                (cache_folder() / kind).mkdir(parents=True, exist_ok=True)
+                (cache / kind).symlink_to(cache_folder() / kind)
+        for number, label in enumerate(["first", *["later"] * options.later]):
+            seconds, peak = timed_process([LUCC, "run", *arguments, "--out", out, "--overwrite"], LUCC_CACHE=str(cache))
+            phases = json.loads((out / "run.json").read_text("utf-8"))["seconds"]
+            figures = {**phases, "in all": seconds, "peak GB": peak}
             if number == 0:
                 print(" " * 6 + "".join(f"{name:>10}" for name in figures))
             print(f"{label:6}" + "".join(f"{value:10.2f}" for value in figures.values()), flush=True)

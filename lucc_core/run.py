@@ -10,6 +10,7 @@ import xarray as xr
 
 from .allocation.constraints import Constraints
 from .counting import Crosstab, cross_tabulate
+from .display import summary_html, thumbnails
 from .errors import InputError
 from .parallel import STRIP_CELLS, in_threads, kernel, strips
 from .plan import Plan, Planner
@@ -164,7 +165,7 @@ class Run:
                 inside = slice(step.cells.searchsorted(first), step.cells.searchsorted(last, side="right"))
                 _paint(cover[band].ravel(), step.cells[inside], first, step.classes[inside])
 
-        in_threads(replay, strips(*cover.shape, cells=4 * STRIP_CELLS))
+        in_threads(replay, strips(len(cover), width, cells=4 * STRIP_CELLS))
         return cover
 
     def crosstab(self, from_year: int, to_year: int) -> Crosstab:
@@ -204,9 +205,21 @@ class Run:
             rows += [(*pair, *row) for row in zip(*columns, strict=True)]
         return pd.DataFrame(rows, columns=["from_year", "to_year", "from_code", "to_code", "cells", "area_km2"])
 
-    def __repr__(self) -> str:
+    def _description(self) -> list[str]:
         heading = f"Run of {self.study.name!r}, {self.years[0]}–{self.years[-1]}, seed {self.seed}"
-        return "\n  ".join(filter(None, [heading, repr(self.plan.scenario), self.study.notice, *self.limits]))
+        return list(filter(None, [heading, repr(self.plan.scenario), self.study.notice, *self.limits]))
+
+    def __repr__(self) -> str:
+        return "\n  ".join(self._description())
+
+    def _repr_html_(self) -> str:
+        title, *lines = self._description()
+        first, last = self.years[0], self.years[-1]
+        moved = self.crosstab(first, last).km2
+        columns = {f"km² in {first}": moved.sum(1), f"km² in {last}": moved.sum(0), "kept": moved.diagonal()}
+        areas = pd.DataFrame(columns, index=self.study.legend.names).round(1)
+        pictures = thumbnails(self.study, {year: self.cover(year) for year in (first, last)})
+        return summary_html(title, [*lines, areas], pictures=pictures)
 
 
 def _differences(before: np.ndarray, after: np.ndarray, start: np.ndarray, rules: Constraints) -> list[np.ndarray]:

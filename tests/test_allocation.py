@@ -12,6 +12,7 @@ from scipy.ndimage import maximum_filter
 
 import lucc_core as lucc
 from lucc_core.allocation import market, placement, prices
+from lucc_core.allocation.bids import read_bids
 from lucc_core.allocation.constraints import Constraints
 from lucc_core.allocation.noise import noise_offsets, noise_tile
 from lucc_core.methods.default import NetworkModel
@@ -207,6 +208,27 @@ def test_the_sweep_scores_cells_as_the_equation_says(seed):
         noise = noise_tile(texture)[(rows + down) % 1024, (columns + across) % 1024]
         logits = points / 10 + table[land, target, neighbours[:, target]] - staying
         np.testing.assert_array_equal(scores[target], np.rint(logits * 2560) + noise)
+
+
+@given(st.integers(0, 10**6))
+def test_the_sieve_loses_no_cell_that_reaches_its_cutoff(seed):
+    rng = np.random.default_rng(seed)
+    classes, shape, shift = int(rng.integers(1, 9)), (24, int(rng.choice([5, 64, 700]))), int(rng.integers(3))
+    cover, zone_map = rng.choice(np.uint8([*range(classes), 255]), shape), rng.integers(2, size=shape, dtype=np.uint8)
+    bands = [slice(top, top + 4) for top in range(0, 24, 4)]
+    static = [rng.integers(-30, 30, (classes, (cover[rows] != 255).sum()), np.int8) for rows in bands]
+    strips = [lay_strips(shape, lambda _, own=own: own, part=rows)[0] for rows, own in zip(bands, static, strict=True)]
+    table = rng.normal(size=(classes, classes, 1)) + 0.1 * rng.random((classes, classes, 25)).cumsum(axis=2)
+    drift = rng.integers(-20, 20, (classes, 24 >> shift, 1, classes), np.int8).repeat(-(-shape[1] >> shift), axis=2)
+    surface, rules = (
+        Surface(strips, table, Texture(0.3), Drift(drift, shift)),
+        Constraints(zone_map, np.zeros((2, classes), int), []),
+    )
+    opened = market.Market.open(cover, surface, rules, noise_offsets(classes, seed))
+    cutoffs = rng.integers(0, 9000, opened.scene.cutoffs.shape, np.int32)
+    _, cells, targets = read_bids(opened.bidders.bid(opened.scene._replace(cutoffs=cutoffs)))
+    wanted, places = np.nonzero(opened.sample_scores >= cutoffs[:, opened.sample_strata])
+    assert sorted(zip(targets, cells, strict=True)) == sorted(zip(wanted, opened.sample_cells[places], strict=True))
 
 
 @pytest.fixture

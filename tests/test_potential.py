@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
 import torch
-from builders import make_study, smooth_field, valley, write_raster, write_study
+from builders import make_study, smooth_field, valley, write_raster, write_study, write_valley
+from scipy.ndimage import map_coordinates
 
 import lucc_core as lucc
 from lucc_core.cache import cache_folder
-from lucc_core.potential import network
+from lucc_core.potential import network, store
 from lucc_core.potential.encoding import Encoding
 from lucc_core.potential.examples import draw_examples
 from lucc_core.potential.inference import static_logits
-from lucc_core.potential.surroundings import describe_surroundings
+from lucc_core.potential.surroundings import describe_surroundings, interpolate
 from lucc_core.progress import reporting_to
 
 QUICK = lucc.Settings(steps=20)
@@ -106,3 +107,30 @@ def test_a_driver_without_values_in_the_study_area_is_refused(tmp_path):
     study = make_study(tmp_path, {2000: [[1, 2]], 2010: [[2, 2]]}, drivers={"dem": [[np.nan, np.nan]]})
     with pytest.raises(lucc.InputError, match=r"dem\.tif has no value inside the study area"):
         lucc.fit(study)
+
+
+@pytest.mark.parametrize(("shape", "depth"), [((3, 2), 1), ((9, 14), 3), ((21, 10), 18)])
+def test_surroundings_are_interpolated_bilinearly_between_the_blocks_middles(shape, depth):
+    planes = np.random.default_rng(0).integers(256, size=(*(-(-size // 4) for size in shape), depth), dtype=np.uint8)
+    values = np.empty((depth, shape[0] * shape[1]), np.float32)
+    interpolate(planes, np.arange(values.shape[1]), shape[1], values)
+    places = (np.indices(shape).reshape(2, -1) + 0.5) / 4 - 0.5
+    expected = [map_coordinates(plane / 127.5, places, order=1, mode="nearest") for plane in planes.transpose(2, 0, 1)]
+    np.testing.assert_allclose(values, expected, atol=1e-6)
+
+
+def test_a_later_start_finds_the_scores_in_the_cache_and_old_ones_make_room(tmp_path, monkeypatch):
+    study = lucc.open_study(write_valley(tmp_path))
+    first, second = (lucc.fit(study, seed=seed) for seed in (0, 1))
+    expected = first.run(to=2030).cover(2030)
+    monkeypatch.setenv("LUCC_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(store, "FEWEST_CELLS", 0)
+    first.on(study).prepare()
+    (kept,) = tmp_path.glob("cache/scores/*.npz")
+    with monkeypatch.context() as patch:
+        patch.delattr(store.Scorer, "read")
+        np.testing.assert_array_equal(first.on(study).run(to=2030).cover(2030), expected)
+    monkeypatch.setattr(store, "MOST_BYTES", 1.5 * kept.stat().st_size)
+    assert (second.run(to=2030).cover(2030) != expected).any()
+    assert len(entries := list(tmp_path.glob("cache/scores/*.npz"))) == 1
+    assert entries != [kept]

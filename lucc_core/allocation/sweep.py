@@ -7,10 +7,10 @@ Indices are unsigned where it matters, which spares numba's check for negative o
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from ..parallel import in_threads, inlined, kernel
 from ..potential.neighbourhood import NEIGHBOURS, RADIUS
@@ -21,6 +21,7 @@ _OUT_OF_REACH = np.iinfo(np.int16).max
 _SOME_NEIGHBOURS = 6
 _BIDS_AT_ONCE = 256
 _bid_of = inlined(bid_of)
+_trailing_zeros: Any = numbers.trailing_zeros
 
 
 class Bidders(Protocol):
@@ -49,14 +50,14 @@ class LocalBidders:
 
     def bid(self, scene: Scene) -> np.ndarray:
         pulls, bars = _sieve(scene)
+        most_drift = scene.drift.max(axis=2, initial=-128)
 
         def sweep_strip(strip: Strip) -> np.ndarray:
             first, end, scores = strip.rows.start, strip.rows.stop, (strip.static, strip.overlay_cells, strip.overlay)
             lowered = bars
-            if scene.drift.size:
+            if most_drift.size:
                 first_block, last_block = ((self.top + row) >> scene.drift_shift for row in (first, end))
-                lowered = bars - scene.drift[:, max(first_block - 1, 0) : last_block + 2].max(axis=(1, 2))
-            lowered = lowered.clip(-_OUT_OF_REACH, _OUT_OF_REACH).astype(np.int16)
+                lowered = bars - most_drift[:, max(first_block - 1, 0) : last_block + 2].max(axis=1)
             return _sweep(scene, self.cover, self.zone_map, self.top, first, end, *scores, pulls, lowered)
 
         return np.concatenate(in_threads(sweep_strip, self.strips))
@@ -106,7 +107,7 @@ def _sweep(
             continue
         left, right = _spread_static(line, static, first_rank, marks, columns, points)
         _apply_overlay(overlay_cells, overlay, row * width, points)
-        _count_neighbours(cover, row, summed_row == row - 1, sums, counts)
+        _count_neighbours(cover, row, summed_row == row - 1, left, right, sums, counts)
         summed_row, zones, span = row, zone_map[min(row, zone_map.shape[0] - 1)], line[left:right]
         _score_staying(span, zones[left:right], counts, left, scene.staying, alike, staying)
         for target in range(classes):
@@ -182,7 +183,7 @@ def _list_marks(marks: np.ndarray, size: int, places: np.ndarray) -> int:
             packed = (words[np.uint64(8) * group + word] * np.uint64(0x0102040810204080)) >> np.uint64(56)
             bits |= packed << (np.uint64(8) * word)
         while bits:
-            places[found] = np.uint64(64) * group + trailing_zeros(bits)
+            places[found] = np.uint64(64) * group + _trailing_zeros(bits)
             found += np.uint64(1)
             bits &= bits - np.uint64(1)
     return signed(found)
@@ -229,23 +230,24 @@ def _apply_overlay(cells: np.ndarray, overlay: np.ndarray, first_cell: int, poin
 
 
 @kernel
-def _count_neighbours(cover: np.ndarray, row: int, sliding: bool, sums: np.ndarray, counts: np.ndarray) -> None:
+def _count_neighbours(
+    cover: np.ndarray, row: int, sliding: bool, left: int, right: int, sums: np.ndarray, counts: np.ndarray
+) -> None:
     """Bring the window's column sums to `row`, from the row above if `sliding`, and add them across into `counts`."""
     height, width = cover.shape
     for land in range(counts.shape[0]):
-        value = np.uint8(land)
-        if not sliding:
+        value, down = np.uint8(land), sums[land, RADIUS:]
+        if sliding and RADIUS < row < height - RADIUS:
             for x in range(width):
-                sums[land, x + RADIUS] = 0
-        elif row > RADIUS:
-            for x in range(width):
-                sums[land, x + RADIUS] -= np.uint8(cover[row - RADIUS - 1, x] == value)
-        for entering in range(row + RADIUS if sliding else max(row - RADIUS, 0), min(row + RADIUS + 1, height)):
-            for x in range(width):
-                sums[land, x + RADIUS] += np.uint8(cover[entering, x] == value)
-        for x in range(width):
-            window = sums[land, x] + sums[land, x + 1] + sums[land, x + 2] + sums[land, x + 3] + sums[land, x + 4]
-            counts[land, x] = window - np.uint8(cover[row, x] == value)
+                down[x] += np.uint8(cover[row + RADIUS, x] == value) - np.uint8(cover[row - RADIUS - 1, x] == value)
+        else:
+            down[:] = 0
+            for near in range(max(row - RADIUS, 0), min(row + RADIUS + 1, height)):
+                for x in range(width):
+                    down[x] += np.uint8(cover[near, x] == value)
+        line, part, out = cover[row, left:right], sums[land, left:], counts[land, left:]
+        for x in range(line.size):
+            out[x] = part[x] + part[x + 1] + part[x + 2] + part[x + 3] + part[x + 4] - np.uint8(line[x] == value)
 
 
 @kernel
@@ -277,8 +279,8 @@ def _spread_bars(line: np.ndarray, bars: np.ndarray, bar: np.ndarray) -> bool:
     for x in range(line.size):
         bar[x] = _OUT_OF_REACH
     for land in range(bars.size):
-        value, height = np.uint8(land), bars[land]
-        if height < _OUT_OF_REACH:
+        value, height = np.uint8(land), np.int16(max(bars[land], -_OUT_OF_REACH))
+        if bars[land] < _OUT_OF_REACH:
             wanted = True
             for x in range(line.size):
                 bar[x] = min(bar[x], height if line[x] == value else np.int16(_OUT_OF_REACH))

@@ -20,7 +20,7 @@ def connect(address: str) -> "Client":
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("A scheduler needs Dask. Install it with: pip install 'lucc-studio[dask]'") from error
+        raise InputError("A scheduler needs Dask. Install it with: pip install distributed") from error
     try:
         client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

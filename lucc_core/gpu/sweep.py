@@ -34,7 +34,7 @@ class CudaBidders:
     cells: int
 
     def bid(self, scene: Scene) -> np.ndarray:
-        there = Scene(*(cuda.to_device(part) if isinstance(part, np.ndarray) else part for part in scene))
+        there = Scene._make(cuda.to_device(part) if isinstance(part, np.ndarray) else part for part in scene)
         room, size = 0, self.cells // 16 + 1
         while size > room:
             room, count = size, cuda.to_device(np.zeros(1, np.int64))

@@ -89,20 +89,42 @@ def count_blocks(cover: np.ndarray, classes: int) -> np.ndarray:
 @kernel
 def interpolate(planes: np.ndarray, cells: np.ndarray, width: int, out: np.ndarray) -> None:
     """Write the planes' values at `cells` to `out[plane, cell]`, from 0 to 2. Bilinear, so that no blocks show."""
-    last_row, last_column, depth = planes.shape[0] - 1, planes.shape[1] - 1, planes.shape[2]
-    for position in range(cells.size):
-        row, column = divmod(cells[position], width)
-        y, x = max((row + 0.5) / BLOCK - 0.5, 0.0), max((column + 0.5) / BLOCK - 0.5, 0.0)
-        top, left = np.uint64(y), np.uint64(x)
-        bottom, right = np.uint64(min(int(y) + 1, last_row)), np.uint64(min(int(x) + 1, last_column))
+    (corners, weights), depth = _corners(planes.shape[0], planes.shape[1], cells, width), planes.shape[2]
+    flat = planes.reshape(-1)
+    if flat.size < 4:
+        flat = np.concatenate((flat, np.zeros(4, np.uint8)))
+    # Fetching is the slow part, so four planes are fetched at once, as the bytes of a little-endian word.
+    words = np.lib.stride_tricks.as_strided(flat[:4].view(np.uint32), (flat.size - 3,), (1,))
+    fetched, last = np.empty(corners.shape, np.uint32), np.uint64(words.size - 1)
+    for first in range(0, depth, 4):
+        for corner in range(4):
+            for cell in range(cells.size):
+                at = corners[corner, cell] * np.uint64(depth) + np.uint64(first)
+                fetched[corner, cell] = words[at] if at <= last else words[last] >> (np.uint64(8) * (at - last))
+        for plane in range(first, min(first + 4, depth)):
+            shift = np.uint32(8 * (plane - first))
+            for cell in range(cells.size):
+                out[plane, cell] = (
+                    weights[0, cell] * np.uint8(fetched[0, cell] >> shift)
+                    + weights[1, cell] * np.uint8(fetched[1, cell] >> shift)
+                    + weights[2, cell] * np.uint8(fetched[2, cell] >> shift)
+                    + weights[3, cell] * np.uint8(fetched[3, cell] >> shift)
+                )
+
+
+@kernel
+def _corners(block_rows: int, block_columns: int, cells: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The four blocks around each cell, and their weights."""
+    corners, weights = np.empty((4, cells.size), np.uint32), np.empty((4, cells.size), np.float32)
+    for cell in range(cells.size):
+        row = int((cells[cell] + 0.5) / width)
+        y, x = max((row + 0.5) / BLOCK - 0.5, 0.0), max((cells[cell] - row * width + 0.5) / BLOCK - 0.5, 0.0)
+        top, bottom = int(y) * block_columns, min(int(y) + 1, block_rows - 1) * block_columns
+        left, right = int(x), min(int(x) + 1, block_columns - 1)
+        corners[0, cell], corners[1, cell] = top + left, top + right
+        corners[2, cell], corners[3, cell] = bottom + left, bottom + right
         down, across = y - int(y), x - int(x)
         up, down = (1 - down) * 2 / 255, down * 2 / 255
-        a, b = np.float32(up * (1 - across)), np.float32(up * across)
-        c, d = np.float32(down * (1 - across)), np.float32(down * across)
-        for plane in range(depth):
-            out[plane, position] = (
-                a * planes[top, left, plane]
-                + b * planes[top, right, plane]
-                + c * planes[bottom, left, plane]
-                + d * planes[bottom, right, plane]
-            )
+        weights[0, cell], weights[1, cell] = up * (1 - across), up * across
+        weights[2, cell], weights[3, cell] = down * (1 - across), down * across
+    return corners, weights
