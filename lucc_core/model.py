@@ -13,6 +13,7 @@ import xarray as xr
 from .allocation.constraints import Constraints, lay_out_rules
 from .allocation.zonewise import allocate_by_zone
 from .demand.base import Demand
+from .display import summary_html
 from .errors import InputError
 from .plan import DEFAULT_STEP_YEARS, Plan, default_demand, plan_run
 from .regions import Region
@@ -161,6 +162,12 @@ class Model(ABC):
     def __repr__(self) -> str:
         years, kind = self.study.years, "" if self.method == "default" else f" by {self.method}"
         return f"Model of {self.study.name!r}{kind}, fitted on {years[0]}–{years[-1]} ({self.digest[:12]})"
+
+    def _repr_html_(self) -> str:
+        study = self.study
+        learned = f"It learned from {self.trained_cells.size:,} cells. Drivers: {', '.join(study.drivers) or 'none'}."
+        totals = f"Class totals come from {self.demand.name}, unless a run is given others."
+        return summary_html(repr(self), [study.notice, learned, *self.notes, totals, *self.demand.notes])
 
 
 def checked_seed(seed: int) -> int:

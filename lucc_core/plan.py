@@ -15,6 +15,7 @@ from .demand.base import Demand
 from .demand.shares import ratio
 from .demand.system_dynamics import SystemDynamics
 from .demand.zonal import ZonalDemand
+from .display import summary_html
 from .errors import InfeasibleDemand, InputError
 from .planning.assumptions import conversion_costs, demand_under, unused_edits
 from .planning.layout import constraints_under
@@ -49,7 +50,7 @@ class Plan:
         return self.areas_km2.index.tolist()
 
     def _repr_html_(self) -> str:
-        return self.areas_km2.round(1).to_html()
+        return summary_html("Planned areas, km²", [*self.limits, self.areas_km2.round(1)])
 
 
 class Planner:

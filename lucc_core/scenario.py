@@ -7,9 +7,11 @@ from copy import deepcopy
 from numbers import Real
 from typing import Any, cast
 
+import pandas as pd
 import param
 
 from .cache import digest
+from .display import summary_html
 from .errors import InputError, suggest
 from .planning.drawings import Drawing
 from .planning.parameters import Drawings, Numbers
@@ -54,6 +56,10 @@ class Lever(param.Parameter):
                 return
             choices.append(f"a number from {low:g} to {high:g} ({self.unit})")
         raise InputError(f"{self.name} cannot be {value!r}. Use {', or '.join(choices)}.")
+
+    def spell(self, value: str | float) -> str:
+        """`value` in words."""
+        return f"{self.patterns[value]} ({value})" if isinstance(value, str) else f"{value:g} ({self.unit})"
 
     def parse(self, text: str) -> str | float:
         """The value that `text` spells: a pattern in any letter case, such as `RCP4.5`, or a number."""
@@ -266,3 +272,10 @@ class Scenario(param.Parameterized):
         return f"Scenario({', '.join(given)})"
 
     __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        levers = {self.param[key].label: self.param[key].spell(getattr(self, key)) for key in (*LEVERS, "dispersal")}
+        others = [key for key in _SETTINGS if key not in (*LEVERS, "dispersal", "drawings") and getattr(self, key)]
+        parts = [f"{key}: {getattr(self, key)}" for key in others]
+        parts += [f"{drawing.kind}: {drawing.name}" for drawing in self.drawings]
+        return summary_html(f"Scenario: {self.preset_name or 'custom'}", [pd.DataFrame({"setting": levers}), *parts])

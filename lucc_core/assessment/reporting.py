@@ -4,11 +4,12 @@ import math
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from ..display import summary_html
 
 _TEXT_WIDTH = 100
 
@@ -30,9 +31,7 @@ class Report(ABC):
 
     def _repr_html_(self) -> str:
         title, *parts = self._shown()
-        body = (f"<p>{escape(part)}</p>" if isinstance(part, str) else part.to_html(border=0) for part in parts)
-        # The classes stop notebooks from typesetting the dollar signs in users' names.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><strong>{escape(str(title))}</strong>{"".join(body)}</div>'
+        return summary_html(str(title), parts)
 
 
 def _wrapped(text: str) -> str:

@@ -103,7 +103,7 @@ class StockFlowModel(Demand):
         try:
             import pysd
         except ImportError as error:
-            raise InputError(f"Reading {self.path} needs PySD. Install it: pip install 'lucc-studio[pysd]'") from error
+            raise InputError(f"Reading {self.path} needs PySD. Install it: pip install pysd") from error
         if self.path.suffix.lower() not in SUFFIXES:
             raise InputError(f"{self.path} is not a Vensim or XMILE model. Use a {', '.join(SUFFIXES)} file.")
         vensim = self.path.suffix.lower() == ".mdl"

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from html import escape
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from ..display import summary_html
 from ..errors import InputError
 from ..run import Run
 from ..study.legend import OUTSIDE
@@ -47,8 +47,8 @@ class CellStory:
         return "\n".join([*self._heading(), *tables])
 
     def _repr_html_(self) -> str:
-        tables = [table.to_html(index=False) for table in (self.history, self.pushes.round(2)) if len(table)]
-        return "".join([*(f"<p>{escape(line)}</p>" for line in self._heading()), *tables])
+        title, *lines = self._heading()
+        return summary_html(title, [*lines, self.history, self.pushes.round(2)])
 
     def _heading(self) -> list[str]:
         place = f"{self.study.name}, row {self.row}, column {self.column}"
