@@ -1,12 +1,14 @@
 """Work that must not hold up the event loop, which all sessions share."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
 
 import panel as pn
 
 _SENDING_SECONDS = 0.05
+_PROBE_SECONDS, _LONGEST_WAIT_SECONDS = 0.01, 2
 
 
 class Job:
@@ -39,20 +41,26 @@ class Job:
 async def one_update() -> AsyncIterator[None]:
     """Send the changes made inside as one message.
 
-    After each HoloViews update Bokeh walks every model of the page, which takes as long as the update itself.
-    Freezing the page puts that off until the message has left, and updates that overlap share one walk.
+    HoloViews freezes the page's models for each update, and on thawing Bokeh walks them all, which takes as long as
+    the update itself. Unfrozen, Bokeh walks them only when a change adds or removes a model, and does so at once.
     """
-    document = pn.state.curdoc
-    with document.models.freeze() if document else nullcontext():
+    overrides = vars(document.models) if (document := pn.state.curdoc) else {}
+    overrides["freeze"] = nullcontext
+    try:
         with pn.io.hold():
             yield
-        await asyncio.sleep(_SENDING_SECONDS)
+    finally:
+        overrides.pop("freeze", None)
+    await asyncio.sleep(_SENDING_SECONDS)
 
 
-def register_new_models(*_events: object) -> None:
-    """Call after adding to a layout: a page that `one_update` has frozen refuses messages about new plots."""
-    if document := pn.state.curdoc:
-        document.models.recompute()
+async def lull() -> None:
+    """Wait until the event loop has time to spare, but not for ever. What can wait gives way to visitors' moves."""
+    deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+    while (began := time.monotonic()) < deadline:
+        await asyncio.sleep(_PROBE_SECONDS)
+        if time.monotonic() - began < 2 * _PROBE_SECONDS:
+            return
 
 
 def page_is_open() -> bool:

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from .commands import assess, check, init, run, serve, validate
+from .commands import assess, check, init, report, run, serve, validate
 
-COMMANDS = (serve, init, check, run, validate, assess)
+COMMANDS = (serve, init, check, run, report, validate, assess)
 _INTERRUPTED = 130
 
 

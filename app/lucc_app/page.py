@@ -9,6 +9,7 @@ import lucc_core as lucc
 from lucc_core.model import Model
 
 from .dashboard import Dashboard
+from .home.link import follow_address
 from .tasks import Task, shared_task
 from .views.card import STYLESHEET, Text, column, markup
 from .views.waiting import Waiting
@@ -50,4 +51,6 @@ class Page(pn.viewable.Viewer):
         self._heading.object = markup("<b>{}</b><h1>{}</h1>", TITLE, study.name)
         notice = Text(markup("<mark>{}</mark>", study.notice), sizing_mode=None, align="center", css_classes=["notice"])
         self._masthead.extend([dashboard.navigation.buttons, *([notice] if study.notice else []), dashboard.choice])
+        if location := pn.state.location:
+            dashboard.body.insert(0, follow_address(dashboard, location))
         return dashboard.body

@@ -3,18 +3,22 @@
 import asyncio
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import panel as pn
 import param
 
-from lucc_core import InputError, Scenario
+from lucc_core import InputError, SavedScenario, Scenario
 from lucc_core.conditions import idle_levers
 from lucc_core.demand.base import Demand
+from lucc_core.methods.fitting import METHODS
 from lucc_core.model import Model
 from lucc_core.run import Run
+from lucc_core.scenario import DEFAULT_HORIZON_YEARS
 
-from .background import Job
+from .background import Job, lull
+from .sharing import shared_run, step_beyond
 from .views.pyramid import compile_datashader
 
 _FIRST_MAP_SECONDS = 0.2
@@ -40,7 +44,10 @@ class Moment:
 
 
 class Simulation(param.Parameterized):
-    """Re-runs `model` whenever `scenario` changes. Steps run on a thread, and a newer plan ends the older run."""
+    """Re-runs `model` whenever `scenario` changes. Steps run on a thread, and a newer plan ends the older run.
+
+    Sessions with the same scenario share one `run`, so read it and never advance it.
+    """
 
     model = param.Parameter(doc="The fitted model. Setting another of the same study runs again.")
     plan = param.Parameter(doc="The class totals of the last scenario that could be planned.")
@@ -64,6 +71,7 @@ class Simulation(param.Parameterized):
         self.study, self._demand = model.study, demand
         self._to, self._step, self._seed = to, step, seed
         self._stepping = Job(self._advance)
+        self._turn: asyncio.Future[None] | None = None
         self._begin()
         self.show(self.study.start_year)
         self.scenario.param.watch(self._follow_levers, list(self.scenario.settings))
@@ -84,7 +92,7 @@ class Simulation(param.Parameterized):
     def idle_levers(self) -> dict[str, str]:
         """The levers that change nothing with this study and method, each with the reason."""
         idle = idle_levers(self.study, self.demand)
-        if self.model.method != "default":
+        if self.model.method in METHODS.keys() - {"default"}:
             idle["dispersal"] = "The published methods have no such lever."
         return idle
 
@@ -93,9 +101,30 @@ class Simulation(param.Parameterized):
         if self.shown is None or (self.shown.run, self.shown.year) != (self.run, year):
             self.shown = Moment(self.run, year)
 
+    def restore(self, saved: SavedScenario) -> None:
+        """Take on a saved scenario with its seed and years. One that cannot run raises, and changes nothing."""
+        how = saved.run
+        demand = self.model.plan(saved.scenario, to=how.to, step=how.step, demand=self.demand).demand
+        # A last year that only repeats the default must not hold when the horizon or the totals are edited.
+        is_usual = how.to == (
+            demand.last_year or saved.scenario.horizon or self.study.start_year + DEFAULT_HORIZON_YEARS
+        )
+        self._to, self._step, self._seed = None if is_usual else how.to, how.step, how.seed
+        plan = self.plan
+        self.scenario.param.update({key: getattr(saved.scenario, key) for key in saved.scenario.settings})
+        if self.plan is plan:
+            self._follow_levers()
+
+    @property
+    def timing(self) -> dict[str, Any]:
+        """`seed`, `step` and `to`, as they were asked for."""
+        return {"seed": self._seed, "step": self._step, "to": self._to}
+
     def _begin(self) -> None:
         plan = self.model.plan(self.scenario, to=self._to, step=self._step, demand=self.demand)
-        run = self.model.start(plan, seed=self._seed)
+        run = shared_run(self.model, plan, demand=self.demand, seed=self._seed)
+        if self._turn:
+            self._turn.cancel()
         self.param.update(plan=plan, run=run, reached=self.study.start_year, problem="")
 
     def _follow_levers(self, *_events: param.parameterized.Event) -> None:
@@ -108,22 +137,28 @@ class Simulation(param.Parameterized):
             self._stepping.request()
 
     async def _advance(self) -> None:
-        run = self.run
-        if run.finished:
+        run, year = self.run, self.reached
+        if year == run.plan.years[-1]:
+            return
+        is_first = year == self.study.start_year
+        if not is_first:
+            await lull()
+            if (run, year) != (self.run, self.reached):
+                return
+        turn = self._turn = step_beyond(run, year)
+        await asyncio.wait([turn])
+        if turn.cancelled() or run is not self.run:
             return
         try:
-            step = await asyncio.to_thread(run.advance)
+            turn.result()
         except InputError as error:
-            if run is self.run:
-                self.problem = str(error)
-            return
-        if run is not self.run:
+            self.problem = str(error)
             return
         with pn.io.hold():
-            self.reached = step.year
+            self.reached = run.years[-1]
         self._stepping.request()
         if run.finished:
             compile_datashader()
-        elif step.from_year == self.study.start_year:
+        elif is_first:
             # The visitor is waiting for the first map, so drawing it gets the cores to itself.
             await asyncio.sleep(_FIRST_MAP_SECONDS)

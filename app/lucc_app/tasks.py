@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Hashable
-from functools import lru_cache, wraps
+from functools import wraps
 from threading import Thread
 from typing import Any
+from weakref import WeakValueDictionary
 
 from lucc_core import InputError
 from lucc_core.progress import reporting_to
@@ -16,13 +18,25 @@ _POLL_SECONDS = 0.1
 
 
 class Task:
-    """Calls `work` on a thread. `progress` says what it is doing, and it is `done` with a `result` or a `problem`."""
+    """Calls `work` on a thread. `progress` says what it is doing, and it is `done` with a `result` or a `problem`.
+
+    It is `deserted` once all who followed it have left early, and work that can be taken up again may then stop.
+    """
 
     def __init__(self, doing: str, work: Callable[[], Any]) -> None:
         self.progress = (doing, 0.0)
         self.result: Any = None
         self.problem, self.done = "", False
-        Thread(target=self._run, args=[work], name="lucc-task", daemon=True).start()
+        self.deserted, self._followers = False, 0
+        self._thread = Thread(target=self._run, args=[work], name="lucc-task", daemon=True)
+        self._thread.start()
+
+    def wait(self) -> Any:
+        """The result, for another task. The event loop must `follow` instead."""
+        self._thread.join()
+        if self.problem:
+            raise InputError(self.problem)
+        return self.result
 
     def _run(self, work: Callable[[], Any]) -> None:
         try:
@@ -39,22 +53,37 @@ class Task:
 
     async def follow(self, report: Callable[[], None], *, wanted: Callable[[], bool] = lambda: True) -> bool:
         """Call `report` now and then until the work is done. False if it is no longer `wanted`, or the page closed."""
-        while wanted() and page_is_open():
-            if self.done:
-                return True
-            report()
-            await asyncio.sleep(_POLL_SECONDS)
-        return False
+        self.deserted, self._followers = False, self._followers + 1
+        try:
+            while wanted() and page_is_open():
+                if self.done:
+                    return True
+                report()
+                await asyncio.sleep(_POLL_SECONDS)
+            return False
+        finally:
+            self._followers -= 1
+            self.deserted = not self._followers and not self.done
 
 
 def shared_task(doing: str, *, keep: int) -> Callable[[Callable[..., Any]], Callable[..., Task]]:
-    """Turn a slow function into one that returns its `Task` at once. Equal arguments share one of the last `keep`."""
+    """Turn a slow function into one that returns its `Task` at once.
+
+    Equal arguments share a task while anyone holds it, or it is among the last `keep`. One that failed is tried again.
+    """
 
     def decorate(work: Callable[..., Any]) -> Callable[..., Task]:
-        @lru_cache(maxsize=keep)
+        held, recent = WeakValueDictionary[tuple, Task](), deque[Task](maxlen=keep)
+
         @wraps(work)
         def start(*arguments: Hashable) -> Task:
-            return Task(doing, lambda: work(*arguments))
+            task = held.get(arguments)
+            if task in recent:
+                recent.remove(task)
+            if task is None or task.problem:
+                task = held[arguments] = Task(doing, lambda: work(*arguments))
+            recent.append(task)
+            return task
 
         return start
 

@@ -24,7 +24,6 @@ from .views.merit import auc_chart, toc_chart
 from .views.player import Player
 from .views.waiting import Waiting
 
-# A replay holds a map for each year, so few are kept.
 _KEPT = 4
 
 
@@ -42,24 +41,33 @@ class Replay:
     def reached(self) -> int:
         return self.years[len(self.frames) - 1]
 
+    def resume(self) -> None:
+        """Go on, if it stopped because nobody was watching."""
+        self.task.deserted = False
+        if self.task.done and self.task.result is None and not self.task.problem:
+            self.task = Task("Simulating the hindcast", self._finish)
+
     def _keep(self, frame: Frame) -> None:
         if not frame.provisional:
             # The final verdict compares blocks, which must not be left to the event loop.
             _ = frame.assessment.by_resolution
         self.frames[frame.year] = frame
 
-    def _finish(self) -> Assessment:
+    def _finish(self) -> Assessment | None:
         for frame in self._coming:
             self._keep(frame)
+            if frame.provisional and self.task.deserted:
+                return None
         return self.frames[self.years[-1]].assessment
 
 
 @shared_task("Fitting on the earlier maps", keep=_KEPT)
-def _fitting(study: lucc.Study, method: str, start: int, end: int, seed: int) -> Hindcast:
+def hindcasting(study: lucc.Study, method: str, start: int, end: int, seed: int) -> Hindcast:
     return lucc.validate(study, method=method, start=start, end=end, seed=seed)
 
 
-@shared_task("Simulating the first year", keep=_KEPT)
+# A replay holds a map for each year, so it lives only while a page has it.
+@shared_task("Simulating the first year", keep=0)
 def _replaying(hindcast: Hindcast, totals: Totals) -> Replay:
     return Replay(hindcast, totals)
 
@@ -130,9 +138,10 @@ class Validation(pn.viewable.Viewer):
             return lambda result: build(result) if chosen == (self.method, self.interval, self.totals) else ""
 
         def replaying(hindcast: Hindcast) -> Waiting:
-            return Waiting(_replaying(hindcast, totals), then(self._show))
+            self._held = _replaying(hindcast, totals)
+            return Waiting(self._held, then(self._show))
 
-        task = _fitting(self._study, self.method, start, end, self._seed)
+        task = hindcasting(self._study, self.method, start, end, self._seed)
         with pn.io.hold():
             self._meaning.object, self._totals.visible = meaning, not is_fit
             self._body.objects = [Waiting(task, then(replaying), hint="This is done once, for all visitors.")]
@@ -150,6 +159,7 @@ class ReplayView(pn.viewable.Viewer):
     def __init__(self, replay: Replay) -> None:
         super().__init__()
         self._replay, self._closed, hindcast = replay, False, replay.hindcast
+        replay.resume()
         self.frame = replay.frames[replay.reached]
         self.player = Player(years=replay.years, reached=self.frame.year)
         tabs: dict[str, Callable[[], Any]] = {
@@ -180,6 +190,7 @@ class ReplayView(pn.viewable.Viewer):
         def report() -> None:
             self.player.reached = self._replay.reached
 
+        self._replay.resume()
         if await self._replay.task.follow(report, wanted=lambda: not self._closed):
             report()
             if problem := self._replay.task.problem:

@@ -9,8 +9,6 @@ import holoviews as hv
 import panel as pn
 import param
 
-from ..background import register_new_models
-
 STYLESHEET = files(__package__).joinpath("studio.css").read_text(encoding="utf-8")
 
 
@@ -87,6 +85,4 @@ def row(*parts: Any, style: str = "stack") -> pn.Row:
 
 
 def _filling(kind: type[pn.Row | pn.Column], parts: Iterable[Any], style: str) -> Any:
-    layout = kind(*parts, sizing_mode="stretch_both", css_classes=style.split(), stylesheets=[STYLESHEET])
-    layout.param.watch(register_new_models, "objects")
-    return layout
+    return kind(*parts, sizing_mode="stretch_both", css_classes=style.split(), stylesheets=[STYLESHEET])

@@ -2,8 +2,7 @@
 
 import asyncio
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -108,7 +107,7 @@ class WhyHere(pn.viewable.Viewer):
         # A story of half a run would be told again at every step.
         if self.point and self._is_new("cell", run, run.finished, self.point):
             story = await _answer(lucc.explain, run, *self.point)
-            with _redrawing():
+            with pn.io.hold():
                 self.cell.say(story) if isinstance(story, str) else self.cell.present(story)
         if pair is None:
             self.ranking.say("No cell changed between the maps, so there is no transition to explain.")
@@ -117,7 +116,7 @@ class WhyHere(pn.viewable.Viewer):
             self._potential = await asyncio.to_thread(_potential_layer, why, *pair)
         if self.ranking.table is not None and why.drivers and self._is_new("response", why, pair, self.driver):
             curve = await _answer(why.response, self.driver, *pair)
-            with _redrawing():
+            with pn.io.hold():
                 if isinstance(curve, str):
                     self.response.say(curve)
                 else:
@@ -135,7 +134,7 @@ class WhyHere(pn.viewable.Viewer):
 
     def _show_ranking(self, why: lucc.Explanation, table: pd.DataFrame | str) -> None:
         self._done.pop("response", None)
-        with _redrawing():
+        with pn.io.hold():
             drivers = [] if isinstance(table, str) else list(table.factor[table.is_driver])
             self._drivers.visible = bool(drivers)
             if isinstance(table, str):
@@ -170,20 +169,6 @@ def why_view(dashboard: "Dashboard") -> WhyHere:
     own = navigation.opened
     navigation.param.watch(lambda event: view.param.update(watched=event.new == own), "opened")
     return view
-
-
-@contextmanager
-def _redrawing() -> Iterator[None]:
-    """One message, as from `one_update`, for changes that add models or touch new ones.
-
-    While another panel's `one_update` has the page frozen, new models are not yet the page's, and changes to them
-    would never be sent.
-    """
-    document = pn.state.curdoc
-    if document:
-        document.models.recompute()
-    with pn.io.hold():
-        yield
 
 
 async def _answer(ask: Callable[..., Any], *arguments: object) -> Any:

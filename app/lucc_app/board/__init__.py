@@ -1,0 +1,1 @@
+"""The room's board of named scenarios."""

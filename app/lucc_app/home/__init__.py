@@ -1,0 +1,1 @@
+"""What a visitor takes home: a link, files and a report."""

@@ -1,0 +1,143 @@
+"""The tab from which a visitor saves the scenario and its results, or opens a saved one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.resources import files
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+import panel as pn
+import param
+
+from lucc_core import METHODS, InputError, Run, SavedScenario, Study
+from lucc_core.assessment import Hindcast
+from lucc_core.assessment.hindcast import hindcast_starts
+from lucc_core.saving.model_file import SUFFIX, model_bytes
+from lucc_core.study.schema import MAX_FILE_BYTES
+
+from ..tasks import shared_task
+from ..validation import hindcasting
+from ..views.card import STYLESHEET, Text, column, markup, row
+from .files import maps_bytes, tables_bytes
+from .link import is_whole, query_of
+from .pictures import animation_bytes
+from .report import report_html
+from .restoring import Outcome, restore
+from .upload import Upload
+
+if TYPE_CHECKING:
+    from ..dashboard import Dashboard
+
+STYLESHEETS = [STYLESHEET, files(__package__).joinpath("forms.css").read_text(encoding="utf-8")]
+# A whole room downloads at the same moment, so files are made one at a time.
+_PACKING = ThreadPoolExecutor(1, thread_name_prefix="lucc-packing")
+
+
+def form(title: str, *parts: Any) -> pn.Column:
+    """A card of text and controls, which scrolls if it must."""
+    heading = Text(markup("<h2>{}</h2>", title))
+    return pn.Column(heading, *parts, sizing_mode="stretch_both", css_classes=["card", "form"], stylesheets=STYLESHEETS)
+
+
+def line(*parts: Any) -> pn.Row:
+    return pn.Row(*parts, sizing_mode="stretch_width", css_classes=["fields"], stylesheets=STYLESHEETS)
+
+
+class TakeHome(pn.viewable.Viewer):
+    """Downloads of the dashboard's run, and the upload of a scenario file."""
+
+    def __init__(self, dashboard: "Dashboard") -> None:
+        super().__init__()
+        self._dashboard, self._simulation = dashboard, dashboard.simulation
+        self._state, self._link, self._opened = Text(css_classes=["caption"]), Text(), Outcome()
+        self._buttons: list[pn.widgets.FileDownload] = []
+        offer, simulation = self._offer, self._simulation
+        results = [
+            offer("Report", "report.html", self._report, "One page to mail or print: maps, charts, assumptions, "
+                  "how far the model can be trusted, and the data's credits. The first takes a while."),
+            offer("Animation", "landcover.gif", partial(_packed, animation_bytes), "Every year, for slides."),
+            offer("Maps", "maps.zip", partial(_packed, maps_bytes), "A GeoTIFF of each year, which opens with its "
+                  "colours in a GIS."),
+            offer("Tables", "tables.zip", partial(_packed, tables_bytes), "Areas, transitions and consequences, as CSV "
+                  "files for a spreadsheet."),
+        ]  # fmt: skip
+        scenario = offer("Scenario file", "scenario.toml", partial(_packed, _scenario_bytes), "Levers, drawings, "
+                         "assumptions and seed. Open it here again, or with lucc run --scenario.")  # fmt: skip
+        self._model = offer("Model file", f"scenario{SUFFIX}", partial(_packed, lambda run: model_bytes(run.model)),
+                            "Keep it beside the scenario file to get the same maps on another computer.")  # fmt: skip
+        upload = Upload(self._open, label="Open a scenario file:", max_bytes=MAX_FILE_BYTES)
+        self._layout = row(
+            form("Take the results home", self._state, *results),
+            column(
+                form("Keep the scenario", self._link, scenario, self._model), form("Come back", upload, self._opened)
+            ),
+        )
+        self._refresh()
+        simulation.param.watch(self._refresh, ["plan", "reached", "problem"])
+
+    def __panel__(self) -> pn.Row:
+        return self._layout
+
+    def _offer(self, label: str, name: str, make: Callable[[Run], Awaitable[bytes]], meaning: str) -> pn.Row:
+        async def content() -> BytesIO:
+            button.loading = True
+            try:
+                return BytesIO(await make(self._simulation.run))
+            finally:
+                button.loading = False
+
+        button = pn.widgets.FileDownload(
+            callback=content, filename=name, label=label, margin=0, css_classes=["main"], stylesheets=STYLESHEETS
+        )
+        self._buttons.append(button)
+        return line(button, Text(markup("{}", meaning), align="center"))
+
+    def _refresh(self, *_events: param.parameterized.Event) -> None:
+        simulation = self._simulation
+        years, study = simulation.plan.years, simulation.study
+        ready = simulation.reached == years[-1] and not simulation.problem
+        for button in self._buttons:
+            button.disabled = not ready
+        self._model.visible = simulation.model.method in METHODS
+        waiting = simulation.problem or f"The files are ready when the run has reached {years[-1]}."
+        self._state.object = markup("{}", f"{study.name}, {years[0]}–{years[-1]}. {study.notice}" if ready else waiting)
+        self._link.visible = bool(pn.state.curdoc and pn.state.curdoc.session_context)
+        self._link.object = (
+            "This page's address holds your whole scenario. Bookmark it, or send it to someone in the room."
+            if is_whole(query_of(self._dashboard))
+            else "<b>Your drawings and tables are too large for this page's address.</b> Save the scenario file."
+        )
+
+    def _open(self, content: bytes) -> None:
+        try:
+            restore(self._dashboard, SavedScenario.from_toml(content), self._opened, success="The scenario is open.")
+        except InputError as error:
+            self._opened.refuse("Not opened; your scenario is as it was.", error)
+
+    async def _report(self, run: Run) -> bytes:
+        hindcast: Hindcast | str = "The dashboard hindcasts its four methods only, each fitted on the whole study."
+        if run.model.method in METHODS and not run.model.by:
+            task = _judging(run.study, run.model.method)
+            await task.follow(lambda: None)
+            hindcast = task.result or f"The hindcast failed: {task.problem}"
+        return await _packed(lambda run: report_html(run, hindcast=hindcast).encode(), run)
+
+
+@shared_task("Hindcasting", keep=1)
+def _judging(study: Study, method: str) -> Hindcast:
+    """The hindcast with which the Validation tab opens, and its verdict."""
+    end = study.years[-1]
+    hindcast = hindcasting(study, method, hindcast_starts(study, end)[-1], end, 0).wait()
+    _ = hindcast.verdict
+    return hindcast
+
+
+async def _packed(make: Callable[[Run], bytes], run: Run) -> bytes:
+    return await asyncio.wrap_future(_PACKING.submit(make, run))
+
+
+def _scenario_bytes(run: Run) -> bytes:
+    notice = f"# {run.study.notice}\n" if run.study.notice else ""
+    return (notice + SavedScenario.of(run).to_toml()).encode()
