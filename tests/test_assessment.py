@@ -325,3 +325,13 @@ def test_counts_match_numpy_for_any_type_and_codes(seed, dtype, classes):
     expected = pd.crosstab(before.ravel(), after.ravel())
     table = measures.crosstab(before, after)
     assert np.array_equal(table.loc[expected.index, expected.columns], expected)
+
+
+def test_xarray_maps_are_placed_by_their_coordinates_as_in_a_study():
+    maps = [
+        xr.DataArray(cover, {"Northing": [250, 150, 50], "Easting": [50, 150]})
+        for cover in (grid("11/11/11"), grid("21/11/11"), grid("21/11/11"))
+    ]
+    assert assess(*maps[:2], maps[2][::-1]).figure_of_merit == 1
+    with pytest.raises(InputError, match="not evenly spaced"):
+        assess(*(cover.assign_coords(Northing=[900, 150, 50]) for cover in maps))

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,12 @@ import rasterio
 import xarray as xr
 from affine import Affine
 from numpy.typing import ArrayLike
-from rasterio.crs import CRS
 from rasterio.errors import NotGeoreferencedWarning
 
 from ..counting import Crosstab, cross_tabulate
 from ..errors import InputError
 from ..study.areas import CellAreas
+from ..study.arrays import unpack
 from ..study.categories import encode, scan_codes
 from ..study.grid import Grid
 from ..study.layers import ArrayLayer, Layer, RasterFile, align
@@ -30,8 +29,6 @@ from ..study.study import SYNTHETIC_NOTICE, Study, Zones
 Map = str | os.PathLike | xr.DataArray | ArrayLike
 """A raster file, an xarray map, or a plain or masked array."""
 Nodata = float | Sequence[float] | None
-
-_AXES: dict[Any, str] = {"lat": "y", "latitude": "y", "lon": "x", "longitude": "x"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,17 +134,9 @@ def open_map(given: Map, name: str, nodata: Nodata = None) -> Source:
     name = name[0].upper() + name[1:]
     transform, crs = Affine.identity(), None
     if isinstance(given, xr.DataArray):
+        given, transform, crs, declared = unpack(given, name)
         given = given.squeeze([dim for dim in given.dims[:-2] if given.sizes[dim] == 1])
-        in_degrees = any(dim in _AXES for dim in given.dims)
-        given = given.rename({dim: _AXES[dim] for dim in given.dims if dim in _AXES})
-        if set(given.dims) == {"y", "x"}:
-            given = given.transpose("y", "x")
-            if {"y", "x"} <= set(given.coords):
-                # A slice of a map keeps the whole map's stored transform; only its coordinates are up to date.
-                transform, crs = given.rio.transform(recalc=True), given.rio.crs
-                crs = crs or (CRS.from_epsg(4326) if in_degrees else None)
-        missing += [] if given.rio.nodata is None else [float(given.rio.nodata)]
-        given = given.to_numpy()
+        missing += declared
     values = given if isinstance(given, np.ma.MaskedArray) else np.asarray(given)
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
         raise InputError(

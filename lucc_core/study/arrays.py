@@ -6,24 +6,22 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from affine import Affine
+from rasterio.crs import CRS
 
 from ..errors import InputError
 from .grid import Grid
 from .layers import ArrayLayer
 
 _AXES = {"lon": "x", "longitude": "x", "easting": "x", "lat": "y", "latitude": "y", "northing": "y", "x": "x", "y": "y"}
+_NODATA_KEYS = ("_FillValue", "missing_value", "nodata")
 
 
 def array_layer(given: Any, *, source: str, band: int, nodata: Sequence[float]) -> ArrayLayer:
     """One map from an array or DataArray. A plain array, or one without coordinates, gets the identity transform."""
     transform, crs = Affine.identity(), None
     if isinstance(given, xr.DataArray):
-        in_degrees = any(str(dim).casefold().startswith("lat") for dim in given.dims)
-        given = _with_y_and_x_last(given)
-        if {"y", "x"} <= set(given.dims) & set(given.coords):
-            transform, crs = _transform(given, source), given.rio.crs or ("EPSG:4326" if in_degrees else None)
-        declared = (given.attrs.get(key) for key in ("_FillValue", "missing_value", "nodata"))
-        nodata = [*nodata, *(float(value) for value in declared if value is not None)]
+        given, transform, crs, declared = unpack(given, source)
+        nodata = [*nodata, *declared]
     elif not isinstance(given, np.ndarray):
         raise InputError(f"{source} is a {type(given).__name__}. Give a path, a NumPy array or a DataArray.")
     if given.ndim == 3 and 1 <= band <= len(given):
@@ -36,6 +34,16 @@ def array_layer(given: Any, *, source: str, band: int, nodata: Sequence[float]) 
         given = np.ma.filled(given.astype(np.result_type(given.dtype, np.float32)), np.nan)
     grid = Grid(given.shape[0], given.shape[1], transform, None).with_crs(crs)
     return ArrayLayer(np.asarray(given), grid, source=source, nodata=nodata)
+
+
+def unpack(given: xr.DataArray, source: str) -> tuple[xr.DataArray, Affine, CRS | None, list[float]]:
+    """The array with rows and columns last, its transform and CRS, and the nodata values that it declares."""
+    in_degrees = any(str(dim).casefold().startswith("lat") for dim in given.dims)
+    given = _with_y_and_x_last(given)
+    declared = [float(given.attrs[key]) for key in _NODATA_KEYS if given.attrs.get(key) is not None]
+    if not {"y", "x"} <= set(given.dims) & set(given.coords):
+        return given, Affine.identity(), None, declared
+    return given, _transform(given, source), given.rio.crs or (CRS.from_epsg(4326) if in_degrees else None), declared
 
 
 def maps_by_year(landcover: Any) -> Any:
