@@ -175,6 +175,10 @@ def test_an_interrupted_start_is_not_taken_for_a_finished_one(generations, folde
     assert digests(demo_study_file(CELL_METRES).parent) == digests(folder)
 
 
+def test_the_coarsest_size_works_though_no_river_is_wide_enough_to_show():
+    assert open_study(demo_study_file(store.COARSEST_METRES)).history.start.cells.all()
+
+
 def test_cell_sizes_past_the_limits_are_refused():
     with pytest.raises(InputError, match=r"no cells of 5 m\. Choose 30 to 2000 m"):
         demo_study_file(5)

@@ -24,7 +24,7 @@ class Fields:
         values = np.empty((len(self._names), x.size), np.float32)
         columns, rows = ((km.ravel() / self._cell_km).astype(np.float32, copy=False) for km in (x, y))
         _quadratic_spline(self._table, columns, rows, values)
-        return dict(zip(self._names, values.reshape(-1, *x.shape), strict=True))
+        return dict(zip(self._names, values.reshape(len(self._names), *x.shape), strict=True))
 
 
 def noise(
