@@ -15,6 +15,7 @@ from .errors import InputError
 from .parallel import in_threads
 from .planning.consequences import consequences, consequences_by_zone
 from .run import Run
+from .saving.files import check_writable
 from .saving.saved_run import run_id
 from .study.study import Study
 from .tables import write_csv
@@ -32,7 +33,7 @@ def write_analysis(
     `consequences.csv` is by year. If the study has zones, `consequences_by_zone.csv`, `amplitude.csv` and
     `amplitude.tif` are by `zones`, which defaults to the first. `analysis.json` says which run they are of.
     """
-    folder, study = Path(folder), run.study
+    folder, study = Path(folder).expanduser(), run.study
     check_analysis_folder(folder, overwrite=overwrite)
     chain = run.plan.demand if isinstance(run.plan.demand, Markov) else Markov(study.history)
     label = {"note": study.notice} if study.notice else {}
@@ -62,8 +63,7 @@ def write_analysis(
 
 
 def check_analysis_folder(folder: Path, *, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give a folder for the analysis.")
+    check_writable(folder)
     if not overwrite and (present := [name for name in _FILES if (folder / name).exists()]):
         raise InputError(f"{folder} holds {present[0]}. Choose another folder, or ask to overwrite it (--overwrite).")
 

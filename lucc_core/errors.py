@@ -12,6 +12,12 @@ class InfeasibleDemand(InputError):
     """Class totals that the land and its rules cannot supply."""
 
 
+def require(given: object, kind: type, remedy: str) -> None:
+    """Refuse another kind of object, such as the name that a command would take, before it fails somewhere deep."""
+    if not isinstance(given, kind):
+        raise InputError(f"{given!r:.60} is not a {kind.__name__} object. {remedy}")
+
+
 def suggest(word: object, choices: Iterable[object]) -> str:
     """A sentence that offers the nearest of `choices`, or lists them.
 

@@ -19,6 +19,7 @@ from .errors import InputError
 from .parallel import in_threads
 from .planning.consequences import forest_target_percent
 from .run import Run
+from .saving.files import check_writable
 from .saving.saved_run import FORMAT_VERSION, RECORD, START_MAP, run_id
 from .study.study import Study
 from .tables import write_csv
@@ -52,7 +53,7 @@ def write_run(
     ensemble
         Replicates of the run, for `area_bands.csv` and `change_frequency.tif`.
     """
-    began, folder, study = time.perf_counter(), Path(folder), run.study
+    began, folder, study = time.perf_counter(), Path(folder).expanduser(), run.study
     check_destination(folder, overwrite=overwrite)
     with _staging(folder, overwrite=overwrite) as staging:
 
@@ -80,8 +81,7 @@ def write_run(
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
     """Refuse a folder in which writing would lose something."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give a folder for the results.")
+    check_writable(folder)
     earlier_run = _recorded_files(folder)
     if strangers := [path for path in _results_in(folder) if path not in earlier_run]:
         raise InputError(f"{folder} holds {strangers[0].name}, which is not part of a run. Choose another folder.")

@@ -16,7 +16,7 @@ from .demand.shares import ratio
 from .demand.system_dynamics import SystemDynamics
 from .demand.zonal import ZonalDemand
 from .display import summary_html
-from .errors import InfeasibleDemand, InputError
+from .errors import InfeasibleDemand, InputError, require
 from .planning.assumptions import conversion_costs, demand_under, unused_edits
 from .planning.layout import constraints_under
 from .scenario import Scenario
@@ -140,10 +140,9 @@ class _Market:
         names, areas = self._study.legend.names, self._study.grid.areas
         rules = " and ".join(self._rules_in_the_way(strata, wanted))
         if not self._demand.binding:
-            asking = "the levers ask" if isinstance(self._demand, SystemDynamics) else "the demand asks"
             for land in untold:
                 self.limits[land] = (
-                    f"From {year}, {names[land]}{self._place} gets less land than {asking} for, because of {rules}."
+                    f"From {year}, {names[land]}{self._place} gets less land than is asked for, because of {rules}."
                 )
             return
         gaps = (
@@ -247,8 +246,12 @@ def plan_run(
     constraints
         The study's rules, if they are laid out already.
     """
+    require(study, Study, "Open it with open_study first.")
+    scenario, demand = scenario or Scenario(), demand or default_demand(study)
+    require(scenario, Scenario, 'Give one such as Scenario(gdp="G3") or open_scenario("fast").')
+    require(demand, Demand, "Give one such as Markov(study.history) or TotalsTable(path, study.history).")
     # A copy, since the caller may move a lever while the run is under way.
-    scenario, demand = (scenario or Scenario()).changed(), demand or default_demand(study)
+    scenario = scenario.changed()
     demand = demand_under(study, scenario, demand)
     constraints = constraints_under(study, _divided(study, constraints, demand), scenario)
     if to is None:

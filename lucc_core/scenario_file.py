@@ -187,21 +187,21 @@ def save_scenario(
     if model is not None and saved.run.model is None:
         saved = replace(saved, run=replace(saved.run, method=model.method, by=model.by, model=model.digest))
     text = saved.to_toml()
-    check_free(path := Path(path), overwrite=overwrite)
+    check_free(path := Path(path).expanduser(), overwrite=overwrite)
     if model is not None:
         save_model(model, model_beside(path), overwrite=overwrite)
     return write_whole(path, text.encode(), overwrite=overwrite)
 
 
 def model_beside(scenario_file: str | Path) -> Path:
-    return Path(scenario_file).with_suffix(SUFFIX)
+    return Path(scenario_file).expanduser().with_suffix(SUFFIX)
 
 
 def read_scenario(name_or_file: str | Path) -> SavedScenario:
     """A named scenario, or the baseline with the settings in a file, such as `gdp = "G3"` and `shift.dem = -1`."""
     if (name := str(name_or_file).casefold()) in PRESETS:
         return SavedScenario(Scenario.preset(name))
-    path = Path(name_or_file)
+    path = Path(name_or_file).expanduser()
     if not path.is_file():
         raise InputError(f"{path} is neither a scenario file nor a named scenario. {suggest(path, PRESETS)}")
     return SavedScenario._from_document(read_toml(path), path)

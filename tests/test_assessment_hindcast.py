@@ -120,7 +120,7 @@ def test_a_change_of_extent_is_not_land_change(tmp_path):
 def test_change_that_breaks_the_rules_is_scored_not_refused(tmp_path):
     result = validate(study_of(tmp_path, extra='[rules]\nforbidden = [["*", "Urban"]]'), settings=QUICK)
     assert result.placement.by_transition.xs("Urban", level="to").simulated.sum() == 0
-    assert any("Urban gets less land" in note for note in result.notes)
+    assert any("Urban gets less land than is asked for" in note for note in result.notes)
 
 
 def test_results_carry_the_notice_and_keep_names_as_text(tmp_path):
@@ -171,3 +171,9 @@ def test_a_future_run_beside_the_past(hindcast):
 def test_bad_requests(study, options, message):
     with pytest.raises(InputError, match=message):
         validate(study, **options)
+
+
+def test_a_hindcast_of_supplied_potentials_says_that_they_may_have_seen_the_answer(study):
+    result = validate(study, potentials={"Urban": DRIVERS["access"]})
+    assert "fair only if they were made without the map" in result.summary().replace("\n", " ")
+    assert set(result.model.notes) <= set(result.to_dict()["notes"])

@@ -27,7 +27,13 @@ def test_run_writes_maps_tables_and_a_record(study_file, tmp_path):
     options = ["--to", "2032", "--seed", "7", "--scenario", "fast", "--set", "gdp=4.5", "--set", "rcp=ssp245"]
     assert run(study_file, tmp_path, *options) == 0
     maps = ["landcover_2025.tif", "landcover_2030.tif", "landcover_2032.tif"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["areas.csv", *maps, "run.json", "start.tif", "transitions.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "areas.csv",
+        *maps,
+        "run.json",
+        "start.tif",
+        "transitions.csv",
+    ]
 
     scenario = lucc.Scenario.preset("fast", gdp=4.5, rcp="ssp245")
     expected = lucc.fit(lucc.open_study(study_file)).run(scenario, to=2032, seed=7)
@@ -123,3 +129,15 @@ def test_bad_input_exits_with_a_message_and_writes_nothing(study_file, tmp_path,
 def test_imports_stay_light(module, heavy):
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], text=True)
     assert not set(heavy.split()) & set(loaded.split())
+
+
+@pytest.mark.parametrize("option", ["--out", "--analysis", "--save-model", "--save-scenario"])
+def test_a_place_that_cannot_be_written_is_refused_before_any_work(tmp_path, capsys, monkeypatch, option):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert run("not-yet-opened.toml", tmp_path / "out", option, str(tmp_path / "notes.txt" / "result")) == 1
+    assert "notes.txt is a file. Give a folder" in capsys.readouterr().err
+    (tmp_path / "locked").mkdir()
+    # File modes do not bind the superuser, as whom containers run the tests.
+    monkeypatch.setattr("os.access", lambda path, _: path != tmp_path / "locked")
+    assert run("not-yet-opened.toml", tmp_path / "out", option, str(tmp_path / "locked" / "new" / "result")) == 1
+    assert "locked: it is read-only. Choose a writable folder." in capsys.readouterr().err

@@ -161,7 +161,7 @@ def test_names_stay_text_and_idle_levers_and_limits_are_explained(visiting, tmp_
         expect(page.locator(".bk-tooltip-content")).to_contain_text(MARKUP)
         expect(page.locator(".forest_cover button").first).to_be_disabled()
         expect(page.locator(".forest_cover").get_by_text('No class has the role "forest"')).to_be_visible()
-        expect(page.get_by_role("status")).to_contain_text("Town gets less land than the levers ask for")
+        expect(page.get_by_role("status")).to_contain_text("Town gets less land than is asked for")
         page.close()
 
 

@@ -90,7 +90,7 @@ def test_bad_models(study, tmp_path, changes, time_unit, message):
         lucc.plan_run(study, demand=lucc.StockFlowModel(vensim(tmp_path, changes, time_unit), study.history))
 
 
-def test_without_pysd_the_extra_is_named(study, tmp_path, monkeypatch):
+def test_without_pysd_the_package_is_named(study, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pysd", None)
-    with pytest.raises(lucc.InputError, match=r"lucc-studio\[pysd\]"):
+    with pytest.raises(lucc.InputError, match="pip install pysd"):
         lucc.StockFlowModel(vensim(tmp_path), study.history)

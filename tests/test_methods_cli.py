@@ -96,7 +96,7 @@ def test_pances_and_vensim_files(study_file, tmp_path):
         (["--demand", "absent.mdl"], "absent.mdl cannot be read"),
         (["--by", "halfs"], "Did you mean 'halves'"),
         (["--train", "epochs=3"], "Choose the method that they are for"),
-        (["--method", "lcm", "--train", "transitions=Forest"], "transitions cannot be"),
+        (["--method", "lcm", "--train", "transitions=Forest"], "cannot be ['Forest']. Give pairs of classes"),
         (["--method", "lcm", "--train", "transitions=Forest:Sea"], "There is no class 'Sea'"),
         (["--analysis", "new", "--radius", "0"], "The radius cannot be 0"),
         (["--analysis", "."], "holds density.tif"),

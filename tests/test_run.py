@@ -98,3 +98,30 @@ def test_each_lever_moves_its_class_on_the_map(model, lever, low, high, code):
 def test_bad_options_are_refused(model, options, message):
     with pytest.raises(lucc.InputError, match=message):
         model.run(**options)
+
+
+def test_the_words_of_a_command_in_place_of_objects_are_refused_with_the_call_to_use(model):
+    for function in (lucc.fit, lucc.validate, lucc.compare, lucc.plan_run):
+        with pytest.raises(lucc.InputError, match=r"'zhejiang' is not a Study object\. Open it with open_study"):
+            function("zhejiang")
+    with pytest.raises(lucc.InputError, match=r'not a Scenario object.*open_scenario\("fast"\)'):
+        model.run("fast")
+    for demand in ("markov", lucc.Markov):
+        with pytest.raises(lucc.InputError, match=r"not a Demand object.*Markov\(study\.history\)"):
+            model.run(demand=demand)
+
+
+def test_a_tilde_is_the_home_folder_for_results_as_it_is_for_studies(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    run = model.run(lucc.Scenario(gdp=4), to=2025)
+    lucc.write_run(run, "~/run")
+    lucc.write_analysis(run, "~/run")
+    lucc.save_model(model, "~/ours.lucc-model")
+    lucc.save_scenario(run, "~/ours.toml")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert lucc.open_run("~/run").years == run.years
+    assert lucc.open_model("~/ours.lucc-model", model.study).digest == model.digest
+    assert lucc.open_scenario("~/ours.toml").gdp == 4
+    assert lucc.Markov(model.study.history, matrix="~/run/markov_matrix.csv").matrix.shape == (4, 4)

@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from builders import write_raster
 from openpyxl import Workbook
 
 from lucc_core import InputError
@@ -166,3 +167,8 @@ def test_classes_without_a_carbon_density_are_named(saved):
 def test_colours_are_not_taken_for_missing_names(saved):
     with pytest.raises(InputError, match="needs a column headed 'name'"):
         read_classes(saved("code,color\n1,#ff0000"), [1])
+
+
+def test_a_raster_given_as_a_table_is_refused_without_printing_its_bytes(tmp_path):
+    with pytest.raises(InputError, match=r"^map\.tif is not a table\. Give a CSV or \.xlsx file\.$"):
+        read_table(write_raster(tmp_path / "map.tif", np.uint8([[1, 2], [3, 4]])))

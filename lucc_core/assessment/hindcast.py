@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..demand.base import Demand
 from ..demand.table import TotalsTable
-from ..errors import InputError, suggest
+from ..errors import InputError, require, suggest
 from ..methods.fitting import fit
 from ..model import Model
 from ..plan import Plan, step_years
@@ -63,6 +63,7 @@ def validate(
     **training
         Passed on to `fit`, such as `settings` or `by`.
     """
+    require(study, Study, "Open it with open_study first.")
     start, end = _interval(study, start, end)
     if zones is not None and zones not in study.zones:
         raise InputError(f"{study.name} has no zones {zones!r}. {suggest(zones, study.zones)}")
@@ -203,7 +204,7 @@ class Hindcast(Report):
         unscored = max(history.totals[year].cells.sum() for year in (self.start, self.end)) - scored
         extent = f"The two maps cover different areas. The scores are of the {scored:,} cells that both have."
         limits = [f"With {name} totals: {limit}" for name, plan in self.plans.items() for limit in plan.limits]
-        return (*([extent] if unscored else []), *limits)
+        return (*([extent] if unscored else []), *self.model.notes, *limits)
 
     @property
     def verdict(self) -> str:

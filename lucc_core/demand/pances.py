@@ -84,7 +84,7 @@ class Pances(Demand):
             raise InputError(f"There is no PANCES scenario {preset!r}. Choose from: {', '.join(PRESETS)}.")
         self._source = "The PANCES inputs" if isinstance(inputs, Mapping) else str(inputs)
         self.history, self.preset = history, named
-        self.inputs = self._checked(inputs if isinstance(inputs, Mapping) else read_toml(Path(inputs)))
+        self.inputs = self._checked(inputs if isinstance(inputs, Mapping) else read_toml(Path(inputs).expanduser()))
         groups, start = self._groups(), history.start.km2
         self._path: Demand
         if named == "BaU":

@@ -54,7 +54,8 @@ class StockFlowModel(Demand):
         variables: Mapping[int | str, str] | None = None,
         parameters: Mapping[str, float] | None = None,
     ) -> None:
-        self.path, self.history, self.unit, self._parameters = Path(path), history, unit, dict(parameters or {})
+        self.path = Path(path).expanduser()
+        self.history, self.unit, self._parameters = history, unit, dict(parameters or {})
         self._km2_per_unit = history.start.km2.sum() / mapped_area(history, unit)
         # PySD writes a .py file beside the model, which could replace one of the user's.
         self._folder = TemporaryDirectory(prefix="lucc-pysd-")

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..demand.base import Demand
 from ..demand.zonal import ZonalDemand
-from ..errors import InputError, suggest
+from ..errors import InputError, require, suggest
 from ..model import Model, checked_seed
 from ..potential.settings import Settings
 from ..study.study import Study
@@ -90,6 +90,7 @@ def fit(
     potentials
         By class, or by (from, to): a path, DataArray or array that is highest where the change is likeliest.
     """
+    require(study, Study, "Open it with open_study first.")
     chosen, seed = method_named(method), checked_seed(seed)
     checked = chosen.checked(settings)
     if (learner is not None) + (potentials is not None) + (method != "default") > 1:

@@ -20,7 +20,9 @@ class _Settings(BaseModel):
             super().__init__(**settings)
         except ValidationError as error:
             problem = error.errors()[0]
-            raise InputError(f"{problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}.") from error
+            key = str(problem["loc"][0])
+            remedy = known[key].description or f"{problem['msg']}."
+            raise InputError(f"{key} cannot be {problem['input']!r}. {remedy}") from error
 
 
 class BcsSettings(_Settings):
@@ -72,5 +74,8 @@ class LcmSettings(_Settings):
     """
 
     change_share: Share = 0.95
-    transitions: tuple[tuple[int | str, int | str], ...] = ()
+    transitions: tuple[tuple[int | str, int | str], ...] = Field(
+        default=(),
+        description='Give pairs of classes: Forest:Cropland in a command, [("Forest", "Cropland")] in Python.',
+    )
     samples: PositiveInt = 10_000

@@ -1,5 +1,6 @@
 """What all saved files share: a version, and writing that leaves nothing half done."""
 
+import os
 from pathlib import Path
 from uuid import uuid4
 
@@ -12,7 +13,7 @@ def check_version(found: object, newest: int, source: object) -> None:
     if found > newest:
         raise InputError(
             f"{source} was saved by a newer LUCC Studio, in format {found}; this one reads up to {newest}. "
-            "Upgrade with: pip install --upgrade lucc-studio"
+            "Upgrade LUCC Studio to open it."
         )
 
 
@@ -21,6 +22,16 @@ def check_free(path: Path, *, overwrite: bool) -> None:
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or ask to overwrite it (--overwrite).")
+    check_writable(path.parent)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to, before the work that would be lost."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file. Give a folder for the results.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {nearest}: it is read-only. Choose a writable folder.")
 
 
 def write_whole(path: Path, content: bytes, *, overwrite: bool) -> Path:

@@ -32,7 +32,7 @@ _HEADER = "model.json"
 
 def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> Path:
     """Write what was fitted, so that `open_model` gives it back without training. The study is not included."""
-    return write_whole(Path(path), model_bytes(model), overwrite=overwrite)
+    return write_whole(Path(path).expanduser(), model_bytes(model), overwrite=overwrite)
 
 
 def model_bytes(model: Model) -> bytes:
@@ -75,7 +75,7 @@ def check_savable(method: str) -> None:
 
 def open_model(path: str | Path, study: Study) -> Model:
     """The model that `save_model` wrote, for the study that it was fitted on. Opening it runs no code."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Check the path, or save one with --save-model.")
     try:

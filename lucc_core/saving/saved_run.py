@@ -107,7 +107,7 @@ class SavedRun:
 
 def open_run(folder: str | Path) -> SavedRun:
     """The run that `write_run` or `lucc run` wrote into `folder`. Opening it runs no code."""
-    path = Path(folder) / RECORD
+    path = Path(folder).expanduser() / RECORD
     if not path.is_file():
         raise InputError(f"{folder} holds no finished run: it has no {RECORD}. Give the folder that a run wrote.")
     try:

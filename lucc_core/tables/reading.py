@@ -43,7 +43,7 @@ def read_table(source: Path | str | pd.DataFrame, *, heading: str | None = None)
         frame = source if source.index.name is None else source.reset_index(allow_duplicates=True)
         rows = _filled("The table", [frame.columns, *frame.itertuples(index=False)], first=0)
         return _under_header("The table", rows, heading)
-    path = Path(source)
+    path = Path(source).expanduser()
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -61,6 +61,8 @@ def read_table(source: Path | str | pd.DataFrame, *, heading: str | None = None)
 
     # Statistical detectors misread short Western tables, so the order is fixed: byte-order mark, UTF-8, Windows.
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if re.search("[\x01-\x08]", text or ""):
+        raise InputError(f"{path.name} is not a table. Give a CSV or .xlsx file.")
     rows, separator = _csv_rows(path.name, text or "")
     return replace(_under_header(path.name, rows, heading), comma_separated=separator == ",")
 
