@@ -51,6 +51,7 @@ def saved(page, card):
 
 def test_the_hindcast_is_replayed_and_provisional_until_its_last_year(visit, study_file):
     page, hindcast = visit.page, lucc.validate(lucc.open_study(study_file))
+    press(page, "Model")
     press(page, "Validation")
     verdict = page.locator(".verdict p")
     page.get_by_role("heading", name="Hits and errors by 2020", exact=True).wait_for()
@@ -104,6 +105,7 @@ def test_another_method_runs_again_and_disables_the_levers_that_it_ignores(visit
 
 def test_the_intensity_charts_follow_the_scenario(visit):
     page = visit.page
+    press(page, "Model")
     press(page, "Intensity")
     expect(page.locator(".intensity_category .key")).to_contain_text(re.compile(r"Simulated 20[2-7]"))
     expect(page.locator(".intensity_category .key")).to_contain_text("Observed 2010–2020 Simulated 2085–2090")

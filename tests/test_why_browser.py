@@ -17,6 +17,7 @@ def test_a_visitor_finds_out_why(tmp_path):
         visit = Visit(browser, url)
         page = visit.page
         visit.wait_for_map()
+        page.get_by_role("button", name="Model", exact=True).click()
         page.get_by_role("button", name="Why here?").click()
 
         def card(text):

@@ -7,18 +7,28 @@ from typing import Any
 import panel as pn
 
 import lucc_core as lucc
+from lucc_core.methods.fitting import METHODS
 from lucc_core.model import Model
 
+from .board.view import BoardView
 from .compare import Pins
+from .compare.view import CompareView
+from .home.view import TakeHome
 from .levers import Levers
 from .method import MethodChoice
 from .outlook import Outlook
-from .panels import AreaPanel, MapPanel, Messages, SankeyPanel, playing
+from .panels import AreaPanel, MapPanel, Messages, SankeyPanel, Tiles, playing
 from .simulation import Simulation
 from .validation import Validation
 from .views.card import STYLESHEET, column, row
+from .views.forms import Message
 from .views.navigation import Navigation
 from .why.view import why_view
+from .workshop.assumptions import AssumptionsView
+from .workshop.certainty import CertaintyView
+from .workshop.consequences import ConsequencesView
+from .workshop.goal import GoalView
+from .workshop.plan import PlanView
 
 
 class Dashboard(pn.viewable.Viewer):
@@ -35,7 +45,7 @@ class Dashboard(pn.viewable.Viewer):
 
     Attributes
     ----------
-    levers, messages, map, sankey, areas, player
+    levers, messages, tiles, map, sankey, areas, player
         The panels. Each can be shown on its own, and stays live.
     pins
         The scenarios that Compare shows: `pins.add(name, scenario)`.
@@ -52,12 +62,13 @@ class Dashboard(pn.viewable.Viewer):
         self.areas = AreaPanel(self.simulation)
         self.map = MapPanel(self.simulation)
         self.sankey = SankeyPanel(self.simulation)
+        self.tiles = Tiles(self.simulation)
         self.levers = Levers(self.simulation)
         self.messages = Messages(self.simulation)
         self.player = playing(self.simulation)
         self.pins = Pins()
         self.choice = MethodChoice(self.simulation)
-        self.navigation = Navigation({label: partial(build, self) for label, build in VIEWS.items()})
+        self.navigation = Navigation({label: partial(build, self) for label, build in VIEWS.items()}, groups=GROUPS)
         self.body = column(self.choice.status, self.navigation.body, style="dashboard")
 
     @property
@@ -75,8 +86,9 @@ class Dashboard(pn.viewable.Viewer):
 def scenario_view(dashboard: Dashboard) -> pn.Row:
     return row(
         dashboard.levers,
-        column(dashboard.messages, dashboard.map, dashboard.player, style="stack wide"),
+        column(dashboard.messages, dashboard.tiles, dashboard.map, dashboard.player, style="stack wide"),
         column(dashboard.sankey, dashboard.areas, style="stack narrow"),
+        style="stack columns",
     )
 
 
@@ -87,23 +99,40 @@ def intensity_view(dashboard: Dashboard) -> Outlook:
     return outlook
 
 
-def validation_view(dashboard: Dashboard) -> Validation:
-    validation = Validation(dashboard.simulation.study, method=dashboard.choice.method, height=None)
+def validation_view(dashboard: Dashboard) -> pn.Column:
+    def method() -> str:
+        return dashboard.choice.method if dashboard.choice.method in METHODS else "default"
+
+    validation, note = Validation(dashboard.simulation.study, method=method(), height=None), Message()
+    foreign = "This is the hindcast of the default method, not of your own model. Use lucc.validate for that."
 
     def follow(*_events: object) -> None:
         # A hidden view starts no hindcast.
         if dashboard.navigation.opened == "Validation":
-            validation.method = dashboard.choice.method
+            validation.method = method()
+            note.say("" if dashboard.choice.method in METHODS else foreign)
 
     dashboard.choice.param.watch(follow, "method")
     dashboard.navigation.param.watch(follow, "opened")
-    return validation
+    follow()
+    return column(note, validation)
 
 
 VIEWS: dict[str, Callable[[Dashboard], Any]] = {
     "Scenario": scenario_view,
+    "On the map": PlanView,
+    "Work backwards": GoalView,
+    "Compare": CompareView,
+    "Consequences": ConsequencesView,
+    "How sure?": CertaintyView,
+    "Assumptions": AssumptionsView,
     "Why here?": why_view,
     "Intensity": intensity_view,
     "Validation": validation_view,
+    "Board": BoardView,
+    "Take home": TakeHome,
 }
 """The tabs, in order. Each function is called when a visitor first opens its tab."""
+
+GROUPS = {"Plan": ("On the map", "Work backwards"), "Model": ("Assumptions", "Why here?", "Intensity", "Validation")}
+"""Views that share one tab of the masthead."""

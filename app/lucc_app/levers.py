@@ -4,18 +4,20 @@ import panel as pn
 import param
 from bokeh.models import CustomJSTickFormatter
 
+from lucc_core.conditions import idle_levers
 from lucc_core.demand.system_dynamics import SystemDynamics
 from lucc_core.scenario import LEVERS, PRESETS
 
 from .simulation import Simulation
 from .views.card import STYLESHEET, Text, markup
 from .views.controls import Segments, Slider
+from .views.navigation import Navigation
 
 
 class Levers(pn.viewable.Viewer):
-    """The controls of a simulation's scenario."""
+    """The controls of a simulation's scenario. In a view of `navigation`, they follow it only while that is open."""
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, *, navigation: Navigation | None = None) -> None:
         super().__init__()
         self._simulation = simulation
         self._presets = Segments(
@@ -26,7 +28,13 @@ class Levers(pn.viewable.Viewer):
         self._levers = [_Lever(simulation, name) for name in LEVERS]
         self._dispersal = _Dispersal(simulation)
         self._refresh()
-        simulation.param.watch(self._refresh, ["plan", "problem"], onlychanged=False)
+
+        async def catch_up() -> None:
+            with pn.io.hold():
+                self._refresh()
+
+        refresh = navigation.while_open(catch_up) if navigation else self._refresh
+        simulation.param.watch(refresh, ["plan", "problem"], onlychanged=False)
 
     def __panel__(self) -> pn.Column:
         return pn.Column(
@@ -43,6 +51,9 @@ class Levers(pn.viewable.Viewer):
     def _refresh(self, *_events: param.parameterized.Event) -> None:
         simulation = self._simulation
         idle = simulation.idle_levers
+        if simulation.plan.scenario.totals or simulation.plan.scenario.matrix:
+            replaced = idle_levers(simulation.study, simulation.plan.demand)
+            idle = idle | dict.fromkeys(replaced, "Your edits under Model → Assumptions set the areas instead.")
         self._presets.param.update(value=simulation.scenario.preset_name, disabled=set(LEVERS) <= set(idle))
         for lever in self._levers:
             lever.refresh(idle.get(lever.name, ""))

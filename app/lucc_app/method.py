@@ -25,7 +25,10 @@ class MethodChoice(pn.viewable.Viewer):
     method: param.Selector = param.Selector(objects={method.label: name for name, method in METHODS.items()})
 
     def __init__(self, simulation: Simulation) -> None:
-        super().__init__(method=simulation.model.method)
+        super().__init__()
+        if (given := simulation.model.method) not in METHODS:
+            self.param.method.objects = {f"Your own {given}": given, **self.param.method.names}
+        self.method = given
         self._simulation, self._given = simulation, simulation.model
         self.status = Text(css_classes=["fitting"], visible=False)
         self.param.watch(Job(self._fit).request, "method")
@@ -49,7 +52,8 @@ class MethodChoice(pn.viewable.Viewer):
                 template = (
                     '<p class="problem" role="alert"><b>{} cannot be fitted; the scenario is still by {}.</b> {}</p>'
                 )
-                self._say(markup(template, label, METHODS[self._simulation.model.method].label, task.problem))
+                labels = {name: text for text, name in self.param.method.names.items()}
+                self._say(markup(template, label, labels[self._simulation.model.method], task.problem))
                 return
             model = task.result
         self._say("")

@@ -3,14 +3,16 @@
 import asyncio
 
 import holoviews as hv
+import pandas as pd
 import panel as pn
 import param
 
 from .background import Job, one_update
 from .simulation import Simulation
-from .views.areas import area_chart, year_marker
+from .views.areas import area_chart, as_run, year_marker
 from .views.card import Card, Text, markup
 from .views.controls import choice
+from .views.indicators import tiles_markup
 from .views.layers import ChangeLayer, CoverLayer
 from .views.map import RasterMap
 from .views.player import Player
@@ -30,7 +32,7 @@ class MapPanel(pn.viewable.Viewer):
         self._simulation = simulation
         self._map = RasterMap(simulation.study, self._layer())
         self.plot = self._map.plot
-        self._card = Card(self._map, controls=[choice(self.param.layer)])
+        self._card = Card(self._map, controls=[*self._map.basemap_switch(), choice(self.param.layer)])
         self._map.param.watch(self._entitle, "drawn")
         self._entitle()
         simulation.param.watch(self._redraw, "shown")
@@ -103,15 +105,44 @@ class AreaPanel(pn.viewable.Viewer):
         self._card = Card(self.plot, title="Class areas, km²")
 
         async def redraw() -> None:
+            plan = as_run(simulation.run)
             async with one_update():
-                for pipe, data in ((plans, simulation.plan), (years, simulation.shown.year)):
-                    if pipe.data != data:
-                        pipe.send(data)
+                if not plan.areas_km2.equals(plans.data.areas_km2):
+                    plans.send(plan)
+                if years.data != simulation.shown.year:
+                    years.send(simulation.shown.year)
 
-        simulation.param.watch(Job(redraw).request, ["plan", "shown"])
+        self._plans, redrawing = plans, Job(redraw)
+        simulation.param.watch(redrawing.request, ["plan", "shown"])
+        simulation.param.watch(lambda _event: redrawing.request() if simulation.run.finished else None, "reached")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The km² on show, by year and class."""
+        return self._plans.data.areas_km2
 
     def __panel__(self) -> pn.Column:
         return self._card.__panel__()
+
+
+class Tiles(pn.viewable.Viewer):
+    """The headline consequences of the year on show."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        super().__init__()
+
+        def tiles() -> str:
+            return tiles_markup(simulation.shown.run, simulation.shown.year)
+
+        async def rewrite() -> None:
+            await asyncio.sleep(_MAP_FIRST_SECONDS)
+            self._text.object = tiles()
+
+        self._text = Text(tiles(), css_classes=["tiles"])
+        simulation.param.watch(Job(rewrite).request, "shown")
+
+    def __panel__(self) -> Text:
+        return self._text
 
 
 class Messages(pn.viewable.Viewer):

@@ -1,5 +1,6 @@
 """Class areas, from the first map into the planned future."""
 
+from dataclasses import replace
 from typing import Any
 
 import holoviews as hv
@@ -11,18 +12,22 @@ from bokeh.models.annotations.labels import Label
 
 from lucc_core import Study
 from lucc_core.plan import Plan
+from lucc_core.run import Run
 
 from .plotting import INK, MUTED, RULE, class_labels, darkened, format_km2, frame_options, largest, once, quiet_axes
 
 _HEADROOM, _LEADER_SHARE = 1.12, 0.07
 
 
-def area_chart(study: Study, plan: Plan, *, height: int | None = 400) -> hv.Overlay:
-    """A line for each class through the study's maps and the plan's years. Without `height` it fills its container."""
+def area_chart(study: Study, plan: Plan, *, height: int | None = 400, bands: pd.DataFrame | None = None) -> hv.Overlay:
+    """A line for each class through the study's maps and the plan's years. Without `height` it fills its container.
+
+    `bands` are those of an `Ensemble`, to shade round the lines.
+    """
     table = pd.concat([study.history.areas_km2, plan.areas_km2.iloc[1:]])
     km2, years = table.to_numpy(), np.broadcast_to(table.index.to_numpy(float)[:, None], table.shape)
     colors = np.broadcast_to([darkened(color, 0.5) for color in study.legend.colors], table.shape)
-    top = _HEADROOM * km2.max()
+    top = _HEADROOM * max(km2.max(), 0 if bands is None else bands.high_km2.max())
     ends = (years[:-1], km2[:-1], years[1:], km2[1:], colors[1:])
     lines = hv.Segments(tuple(end.ravel() for end in ends), ["year", "km2", "next_year", "next_km2"], "color")
     shares = km2 / km2.sum(axis=1, keepdims=True)
@@ -54,7 +59,34 @@ def area_chart(study: Study, plan: Plan, *, height: int | None = 400) -> hv.Over
                 **_axes(study, height),
             ),
             *names,
+            *([] if bands is None else [_shaded(study, bands)]),
         ]
+    )
+
+
+def as_run(run: Run) -> Plan:
+    """The run's plan, with the areas that came about if it is finished and they were only an estimate."""
+    plan = run.plan
+    if not run.finished:
+        return plan
+    km2 = np.array([run.crosstab(run.years[0], year).sum(0).km2 for year in run.years])
+    if np.allclose(km2, plan.areas_km2, rtol=0, atol=2 * run.study.grid.areas.mean_cell_km2):
+        return plan
+    return replace(plan, areas_km2=pd.DataFrame(km2, plan.areas_km2.index, plan.areas_km2.columns))
+
+
+def _shaded(study: Study, bands: pd.DataFrame) -> hv.Polygons:
+    shapes = [
+        {
+            "year": np.r_[own.year, own.year[::-1]].astype(float),
+            "km2": np.r_[own.low_km2, own.high_km2[::-1]],
+            "shade": darkened(land.color, 0.5),
+        }
+        for land in study.legend
+        for own in [bands[bands.code == land.code]]
+    ]
+    return hv.Polygons(shapes, ["year", "km2"], "shade").opts(
+        fill_color="shade", fill_alpha=0.28, line_alpha=0, default_tools=[], apply_ranges=False
     )
 
 

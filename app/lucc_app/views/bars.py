@@ -45,7 +45,7 @@ def row_bars(
     top = share / 2 - bars.row - thickness * bars.slot
     bars = bars.assign(top=top, bottom=top - thickness)
     drawn, marked = bars.dropna(subset="end"), bars.dropna(subset="mark")
-    reach = np.r_[0, drawn.end, marked.mark]
+    reach = np.r_[0, drawn.start, drawn.end, marked.mark]
     low, high = 1.04 * reach.min(), 1.04 * reach.max()
     names = [shortened(str(name)) for name in rows]
 

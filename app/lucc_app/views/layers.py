@@ -18,7 +18,7 @@ MapReader = Callable[[], np.ndarray]
 """Gives a map of class indices. It is called off the event loop, at every redraw."""
 
 _HOW_TO_EXPLORE = "Scroll to zoom, drag to move, and point at the land to name it."
-_UNCHANGED, _UNCHANGED_WATER = "#eceeef", "#d5dfe7"
+UNCHANGED, _UNCHANGED_WATER = "#eceeef", "#d5dfe7"
 _SHARE_LIMITS = (0, 0.02, 0.05, 0.12, 0.25, 0.5, 1)
 # Stronger than the share itself, so that a lone cell shows; weak enough that thin, even change is only a tint.
 _OPACITIES = (0.2, 0.3, 0.45, 0.6, 0.8, 1)
@@ -101,16 +101,16 @@ def _key(legend: Legend) -> tuple[tuple[str, str], ...]:
 @lru_cache(maxsize=4)
 def _change_palette(legend: Legend) -> Palette:
     """A row of classes for no change, then one for each band of the share changed, then one for each class lost."""
-    entries = [(_UNCHANGED_WATER if land.role == "water" else _UNCHANGED, f"{land.name}, unchanged") for land in legend]
+    entries = [(_UNCHANGED_WATER if land.role == "water" else UNCHANGED, f"{land.name}, unchanged") for land in legend]
     for ((low, high), opacity), land in product(zip(pairwise(_SHARE_LIMITS), _OPACITIES, strict=True), legend):
         band = f"{100 * low:g}–{high:.0%}" if low else f"Up to {high:.0%}"
-        entries.append((_over_unchanged(land.color, opacity), f"{band} changed, mostly to {land.name}"))
+        entries.append((over_unchanged(land.color, opacity), f"{band} changed, mostly to {land.name}"))
     entries += [(gained.color, f"{lost.name} → {gained.name}") for lost, gained in product(legend, legend)]
     colors, labels = zip(*entries, strict=True)
     note = "Colour is the class gained, paler where less of the land changed. Grey is unchanged."
     return Palette(colors, labels, _key(legend), note)
 
 
-def _over_unchanged(color: str, opacity: float) -> str:
-    top, ground = (np.array([rgb.r, rgb.g, rgb.b]) for rgb in map(RGB.from_hex_string, (color, _UNCHANGED)))
+def over_unchanged(color: str, opacity: float) -> str:
+    top, ground = (np.array([rgb.r, rgb.g, rgb.b]) for rgb in map(RGB.from_hex_string, (color, UNCHANGED)))
     return RGB(*np.rint(opacity * top + (1 - opacity) * ground).astype(int).tolist()).to_hex()

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import holoviews as hv
@@ -17,23 +18,38 @@ from lucc_core.assessment import Maps
 from lucc_core.study.grid import Grid
 
 from ..background import Job, one_update
-from .card import Text, markup, plot_pane
+from .basemap import Basemap
+from .card import STYLESHEET, Text, markup, plot_pane
 from .chart import key_markup
 from .layers import Layer, Palette, Picture
-from .plotting import INK, frame_options, once, script
+from .plotting import INK, Hook, frame_options, once, script
 from .pyramid import Window
 
 _PIXELS_BEFORE_MEASURING = 600
 
 
 class RasterMap(pn.viewable.Viewer):
-    """A layer of a study, with its legend, a scale bar and the class on hover. `plot` is its HoloViews object."""
+    """A layer of a study, with its legend, a scale bar and the class on hover. `plot` is its HoloViews object.
 
+    `hooks` are called at each redraw. A map that `follows` another, which must come first in the page, shares its zoom.
+    """
+
+    with_basemap = param.Boolean(doc="Whether the configured `Basemap` shows through the land.")
     layer = param.Parameter(doc="What to show. Setting another keeps the zoom.")
     drawn = param.Parameter(doc="The layer now on the screen, which follows `layer` by a moment.")
 
-    def __init__(self, study: Study | Maps, layer: Layer, *, credit: str = "") -> None:
+    def __init__(
+        self,
+        study: Study | Maps,
+        layer: Layer,
+        *,
+        credit: str = "",
+        hooks: Iterable[Hook] = (),
+        follows: "RasterMap | None" = None,
+    ) -> None:
         super().__init__(layer=layer, drawn=layer)
+        self._hooks, self._follows, self._basemap = list(hooks), follows, Basemap.configured(study.grid)
+        self._figure: Any = None
         self._study, self._grid = study, study.grid
         if study.grid.transform.is_identity:
             # Plain arrays have their first row on top.
@@ -45,7 +61,7 @@ class RasterMap(pn.viewable.Viewer):
         self._legend = Text(key_markup(layer.palette.key), css_classes=["legend"])
         self._credit = Text(markup("{}", credit), css_classes=["credit"], visible=bool(credit))
         self._drawing = Job(self._draw)
-        self.param.watch(self._drawing.request, "layer")
+        self.param.watch(self._drawing.request, ["layer", "with_basemap"])
         for stream in (self._ranges, self._size):
             stream.add_subscriber(lambda **_view: self._drawing.request())
         pn.state.onload(self._drawing.request)
@@ -53,6 +69,26 @@ class RasterMap(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         parts = (plot_pane(self.plot), self._legend, self._credit)
         return pn.Column(*parts, sizing_mode="stretch_both", styles={"min-height": "0"})
+
+    def redraw(self) -> None:
+        self._drawing.request()
+
+    def basemap_switch(self) -> list[pn.widgets.CheckBoxGroup]:
+        """For the controls of a card. It is empty unless a basemap is configured."""
+        if not self._basemap:
+            return []
+        own, theirs = self._credit.object, markup(" Basemap: {}", self._basemap.credit) * bool(self._basemap.credit)
+
+        def follow(event: param.parameterized.Event) -> None:
+            self.with_basemap = bool(event.new)
+            text = own + theirs * self.with_basemap
+            self._credit.param.update(object=text, visible=bool(text))
+
+        # Bokeh's lone checkbox is not tied to its label.
+        styled: dict[str, Any] = {"css_classes": ["checks"], "stylesheets": [STYLESHEET]}
+        switch = pn.widgets.CheckBoxGroup(options=["Basemap"], inline=True, margin=0, align="center", **styled)
+        switch.param.watch(follow, "value")
+        return [switch]
 
     def still(self, pixels: int) -> hv.Image:
         """The whole map, drawn once and at most `pixels` across, for a page without a server."""
@@ -79,11 +115,13 @@ class RasterMap(pn.viewable.Viewer):
         values = picture.values[:: 1 if y0 > y1 else -1, :: 1 if x0 < x1 else -1]
         bounds = (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
-        def name_values(plot: Any, _element: Any) -> None:
+        def name_values(plot: Any, image: hv.Image) -> None:
             plot.handles["value_names"].args = {"labels": list(palette.labels)}
+            if self._basemap:
+                self._basemap.lay_under(plot, image, self._grid.crs, shown=self.with_basemap)
 
         left, bottom, right, top = self._grid.bounds
-        options = frame_options(self._study, once(self._equip), name_values, toolbar="right")
+        options = frame_options(self._study, once(self._equip), name_values, *self._hooks, toolbar="right")
         return hv.Image(values, vdims="land", bounds=bounds).opts(
             cmap=list(palette.colors),
             clim=(-0.5, len(palette.colors) - 0.5),
@@ -99,6 +137,8 @@ class RasterMap(pn.viewable.Viewer):
 
     def _equip(self, plot: Any, _element: Any) -> None:
         figure, grid = plot.state, self._grid
+        # Bokeh reports a zoom only once the wheel has rested this long: by default, half a second.
+        figure.lod_timeout = 30
         names = plot.handles["value_names"] = CustomJSHover(code='return labels[value] ?? "Outside the study"')
         figure.add_tools(
             HoverTool(
@@ -110,6 +150,10 @@ class RasterMap(pn.viewable.Viewer):
         )
         figure.select_one(PanTool).visible = False
         figure.select_one(WheelZoomTool).update(visible=False, speed=1 / 300)
+        self._figure = figure
+        if self._follows:
+            figure.update(x_range=self._follows._figure.x_range, y_range=self._follows._figure.y_range)
+            return
         northings, across, upwards = ground_scale(grid)
         middle = len(northings) // 2
         ground = Range1d(start=0, end=(grid.bounds[2] - grid.bounds[0]) * across[middle])

@@ -150,5 +150,17 @@ def format_km2(area_km2: float) -> str:
     return f"{area_km2:,.0f} km²" if area_km2 >= 99.95 else f"{area_km2:.3g} km²"
 
 
+def format_number(value: float, *, signed: bool = False) -> str:
+    """About three significant digits, and all of those before the point up to millions.
+
+    >>> [format_number(value, signed=True) for value in (12345.6, -0.01234, 1e-12, 2.5e7)]
+    ['+12,346', '−0.0123', '0', '+25.0 M']
+    """
+    if not (size := round(abs(value), 4)) > 0:
+        return "0" if size == 0 else "–"
+    digits = f"{size / 1e6:,.1f} M" if size >= 1e7 else f"{size:,.0f}" if size >= 99.95 else f"{size:.3g}"
+    return ("−" if value < 0 else "+" * signed) + digits
+
+
 def shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
