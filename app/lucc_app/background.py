@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager, nullcontext
 import panel as pn
 
 _SENDING_SECONDS = 0.05
-_PROBE_SECONDS, _LONGEST_WAIT_SECONDS = 0.01, 2
+_PROBE_SECONDS, _CALM_SECONDS, _LONGEST_WAIT_SECONDS = 0.01, 0.035, 4
+_last_lull = 0.0
 
 
 class Job:
@@ -56,10 +57,13 @@ async def one_update() -> AsyncIterator[None]:
 
 async def lull() -> None:
     """Wait until the event loop has time to spare, but not for ever. What can wait gives way to visitors' moves."""
+    global _last_lull
     deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
     while (began := time.monotonic()) < deadline:
         await asyncio.sleep(_PROBE_SECONDS)
-        if time.monotonic() - began < 2 * _PROBE_SECONDS:
+        # One at a time: a whole room that went on together would stall the loop again.
+        if (now := time.monotonic()) - began < _CALM_SECONDS and began > _last_lull:
+            _last_lull = now
             return
 
 

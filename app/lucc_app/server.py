@@ -1,5 +1,6 @@
 """The server behind `lucc serve`."""
 
+import gc
 import os
 import secrets
 import socket
@@ -68,6 +69,7 @@ def serve(
             http_server_kwargs={"max_body_size": MAX_MESSAGE_BYTES},
             prefix=prefix,
             basic_auth=basic_auth,
+            login_template=str(Path(__file__).with_name("login.html")),
             cookie_secret=pn.config.cookie_secret or secrets.token_urlsafe(32),
             title=TITLE,
             start=False,
@@ -78,6 +80,8 @@ def serve(
         raise lucc.InputError(
             f"Cannot listen on {address}, port {port}: {error.strerror}. Choose another port or address."
         ) from error
+    # A full collection stalls every session, and much of it is spent on the modules, which never go.
+    gc.freeze()
     loading(source, method)
     server.start()
     places = " and ".join(f"http://{host}:{port}{server.prefix}/" for host in hosts)

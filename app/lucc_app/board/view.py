@@ -9,16 +9,16 @@ import panel as pn
 from lucc_core import InputError, SavedScenario
 
 from ..background import Job, page_is_open
-from ..home.restoring import Outcome, restore
+from ..home.restoring import restore
 from ..home.view import STYLESHEETS, form, line
 from ..views.card import Text, row
+from ..views.forms import Message
 from .store import MAX_NAME_LENGTH, Board, Entry
 
 if TYPE_CHECKING:
     from ..dashboard import Dashboard
 
 _POLL_SECONDS = 1
-_COMPARE = "Compare"
 
 
 class BoardView(pn.viewable.Viewer):
@@ -30,7 +30,7 @@ class BoardView(pn.viewable.Viewer):
         self._tab = dashboard.navigation.opened
         self._entries: dict[int, Entry] = {}
         self._own: list[Entry] = []
-        self._submitted, self._used, self._count = Outcome(), Outcome(), Text(css_classes=["caption"])
+        self._submitted, self._used, self._count = Message(), Message(), Text(css_classes=["caption"])
         styled = {"margin": 0, "sizing_mode": "stretch_width", "stylesheets": STYLESHEETS}
         self._name = pn.widgets.TextInput(label="Name of your scenario", max_length=MAX_NAME_LENGTH, **styled)
         self._list = pn.widgets.CheckBoxGroup(css_classes=["entries"], **styled)
@@ -52,7 +52,7 @@ class BoardView(pn.viewable.Viewer):
         return self._layout
 
     def _button(
-        self, label: str, act: Callable[[], Awaitable[None]], outcome: Outcome, failure: str, *, style: str = "main"
+        self, label: str, act: Callable[[], Awaitable[None]], outcome: Message, failure: str, *, style: str = "main"
     ) -> pn.widgets.Button:
         async def attempt() -> None:
             try:
@@ -89,12 +89,12 @@ class BoardView(pn.viewable.Viewer):
         name, run = self._name.value_input, simulation.run
         self._own.append(await asyncio.to_thread(lambda: self._board.submit(name, SavedScenario.of(run))))
         self._undo.visible = True
-        self._submitted.note(f"“{self._own[-1].name}” is on the board.")
+        self._submitted.say(f"“{self._own[-1].name}” is on the board.")
 
     async def _withdraw(self) -> None:
         if self._own:
             await asyncio.to_thread(self._board.withdraw, self._own[-1])
-            self._submitted.note(f"“{self._own.pop().name}” is withdrawn.")
+            self._submitted.say(f"“{self._own.pop().name}” is withdrawn.")
         self._undo.visible = bool(self._own)
 
     def _ticked(self) -> list[Entry]:
@@ -112,6 +112,5 @@ class BoardView(pn.viewable.Viewer):
         for entry in entries:
             saved = await asyncio.to_thread(self._board.scenario, entry)
             self._dashboard.pins.add(entry.name, saved.scenario)
-        self._used.note("They are pinned, and run with your method and seed.")
-        if _COMPARE in self._dashboard.navigation.param.opened.objects:
-            self._dashboard.navigation.opened = _COMPARE
+        self._used.say("They are pinned, and run with your method and seed.")
+        self._dashboard.navigation.opened = "Compare"

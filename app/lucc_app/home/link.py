@@ -12,7 +12,8 @@ from lucc_core.errors import suggest
 from lucc_core.methods.fitting import method_named
 from lucc_core.scenario import LEVERS
 
-from .restoring import Outcome, restore
+from ..views.forms import Message
+from .restoring import restore
 
 if TYPE_CHECKING:
     from ..dashboard import Dashboard
@@ -38,7 +39,8 @@ def to_query(saved: SavedScenario) -> str:
     if rest.digest != usual.digest:
         text = SavedScenario(rest).to_text()
         values["more"] = text if len(text) <= MAX_QUERY_LENGTH else _TOO_LARGE
-    return f"?{urlencode(values)}" if values else ""
+    plain = {key: str(value).removesuffix(".0") for key, value in values.items()}
+    return f"?{urlencode(plain)}" if plain else ""
 
 
 def is_whole(query: str) -> bool:
@@ -71,24 +73,24 @@ def query_of(dashboard: "Dashboard") -> str:
     return to_query(SavedScenario(simulation.plan.scenario, how))
 
 
-def follow_address(dashboard: "Dashboard", location: Location) -> Outcome:
+def follow_address(dashboard: "Dashboard", location: Location) -> Message:
     """Open the scenario in the address, and keep the address up to date. Returns the message on how opening went.
 
     Not `location.sync`, which loses every value if one is bad, and cannot tell which.
     """
-    outcome = Outcome()
+    outcome = Message()
     try:
         saved, notes = from_query(location.search)
         if saved:
             restore(dashboard, saved, outcome)
         if notes:
-            outcome.note(*notes)
+            outcome.say(" ".join(notes))
     except InputError as error:
         outcome.refuse("The link was not opened, so this is the baseline.", error)
 
     def write(*_events: param.parameterized.Event) -> None:
         location.search = query_of(dashboard)
-        outcome.clear()
+        outcome.say()
 
     dashboard.simulation.param.watch(write, "plan")
     return outcome

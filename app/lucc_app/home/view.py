@@ -20,12 +20,12 @@ from lucc_core.study.schema import MAX_FILE_BYTES
 from ..tasks import shared_task
 from ..validation import hindcasting
 from ..views.card import STYLESHEET, Text, column, markup, row
+from ..views.forms import Message, TextUpload
 from .files import maps_bytes, tables_bytes
 from .link import is_whole, query_of
 from .pictures import animation_bytes
 from .report import report_html
-from .restoring import Outcome, restore
-from .upload import Upload
+from .restoring import restore
 
 if TYPE_CHECKING:
     from ..dashboard import Dashboard
@@ -38,11 +38,13 @@ _PACKING = ThreadPoolExecutor(1, thread_name_prefix="lucc-packing")
 def form(title: str, *parts: Any) -> pn.Column:
     """A card of text and controls, which scrolls if it must."""
     heading = Text(markup("<h2>{}</h2>", title))
-    return pn.Column(heading, *parts, sizing_mode="stretch_both", css_classes=["card", "form"], stylesheets=STYLESHEETS)
+    return pn.Column(
+        heading, *parts, sizing_mode="stretch_both", css_classes=["card", "sheet"], stylesheets=STYLESHEETS
+    )
 
 
 def line(*parts: Any) -> pn.Row:
-    return pn.Row(*parts, sizing_mode="stretch_width", css_classes=["fields"], stylesheets=STYLESHEETS)
+    return pn.Row(*parts, sizing_mode="stretch_width", css_classes=["offer"], stylesheets=STYLESHEETS)
 
 
 class TakeHome(pn.viewable.Viewer):
@@ -51,7 +53,7 @@ class TakeHome(pn.viewable.Viewer):
     def __init__(self, dashboard: "Dashboard") -> None:
         super().__init__()
         self._dashboard, self._simulation = dashboard, dashboard.simulation
-        self._state, self._link, self._opened = Text(css_classes=["caption"]), Text(), Outcome()
+        self._state, self._link, self._opened = Text(css_classes=["caption"]), Text(), Message()
         self._buttons: list[pn.widgets.FileDownload] = []
         offer, simulation = self._offer, self._simulation
         results = [
@@ -64,14 +66,15 @@ class TakeHome(pn.viewable.Viewer):
                   "files for a spreadsheet."),
         ]  # fmt: skip
         scenario = offer("Scenario file", "scenario.toml", partial(_packed, _scenario_bytes), "Levers, drawings, "
-                         "assumptions and seed. Open it here again, or with lucc run --scenario.")  # fmt: skip
+                         "assumptions and seed. Open it here again, or give it to lucc run.")  # fmt: skip
         self._model = offer("Model file", f"scenario{SUFFIX}", partial(_packed, lambda run: model_bytes(run.model)),
                             "Keep it beside the scenario file to get the same maps on another computer.")  # fmt: skip
-        upload = Upload(self._open, label="Open a scenario file:", max_bytes=MAX_FILE_BYTES)
+        upload = TextUpload(self._open, most_bytes=MAX_FILE_BYTES, accept=".toml")
         self._layout = row(
             form("Take the results home", self._state, *results),
             column(
-                form("Keep the scenario", self._link, scenario, self._model), form("Come back", upload, self._opened)
+                form("Keep the scenario", self._link, scenario, self._model),
+                form("Open a scenario file", upload, self._opened),
             ),
         )
         self._refresh()
@@ -110,8 +113,10 @@ class TakeHome(pn.viewable.Viewer):
             else "<b>Your drawings and tables are too large for this page's address.</b> Save the scenario file."
         )
 
-    def _open(self, content: bytes) -> None:
+    def _open(self, name: str, content: str | None) -> None:
         try:
+            if content is None:
+                raise InputError(f"{name} is larger than {MAX_FILE_BYTES // 10**6} MB, so it is no scenario file.")
             restore(self._dashboard, SavedScenario.from_toml(content), self._opened, success="The scenario is open.")
         except InputError as error:
             self._opened.refuse("Not opened; your scenario is as it was.", error)

@@ -5,7 +5,7 @@ import asyncio
 import panel as pn
 import param
 
-from ..background import Job
+from ..background import Job, lull
 from .card import STYLESHEET, Text, markup
 from .controls import Slider
 
@@ -66,6 +66,7 @@ class Player(pn.viewable.Viewer):
             self.playing = False
             return
         await asyncio.sleep(self.seconds_per_step)
+        await lull()
         if self.playing and self.year == year <= self.reached:
             with pn.io.hold():
                 self.year = self.years[self.years.index(year) + 1]
