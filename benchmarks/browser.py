@@ -1,6 +1,7 @@
 """What a visitor waits for, measured in Chromium.
 
 python benchmarks/browser.py levers STUDY     from releasing a lever to the new area chart and the first new map
+python benchmarks/browser.py moves STUDY      from a move of the year slider, a zoom or a pan to the new picture
 python benchmarks/browser.py start [STUDY]    from starting the server to the first map, with an empty and a full cache
 """
 
@@ -34,6 +35,49 @@ STOPWATCH = """
   }, {once: true, capture: true}))
 }
 """
+
+PICTURE_STOPWATCH = """
+([map, event]) => {
+  const old = lucc.source(map).data[map]
+  window.timing = new Promise((done) => document.addEventListener(event, (input) => {
+    const painted = () => setTimeout(() => done(performance.now() - input.timeStamp))
+    const check = () => lucc.source(map).data[map] !== old ? painted() : requestAnimationFrame(check)
+    requestAnimationFrame(check)
+  }, {once: true, capture: true}))
+}
+"""
+
+
+def time_moves(study: str, repeats: int) -> None:
+    with served(study) as url, chromium() as browser:
+        visit = Visit(browser, url, width=1920, height=1080)
+        visit.wait_for_map()
+        page, slider = visit.page, visit.page.locator(".years .noUi-handle")
+        visit.wait_for_end(int(float(slider.get_attribute("aria-valuemax"))))
+
+        def zoom() -> None:
+            visit.point_at_map()
+            page.mouse.wheel(0, -120)
+
+        def pan() -> None:
+            visit.point_at_map()
+            page.mouse.down()
+            page.mouse.move(500, 500)
+            page.mouse.up()
+
+        moves = {
+            "Year": ("keydown", lambda: slider.press("ArrowLeft")),
+            "Zoom": ("wheel", zoom),
+            "Pan": ("pointerup", pan),
+        }
+        for name, (event, move) in moves.items():
+            times = []
+            for _ in range(repeats):
+                page.wait_for_timeout(700)
+                page.evaluate(PICTURE_STOPWATCH, [HELPERS["MAP"], event])
+                move()
+                times.append(page.evaluate("window.timing"))
+            print(f"{name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms", flush=True)
 
 
 def time_levers(study: str, repeats: int) -> None:
@@ -70,11 +114,13 @@ def time_start(study: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["levers", "start"])
+    parser.add_argument("what", choices=["levers", "moves", "start"])
     parser.add_argument("study", nargs="?", default="zhejiang")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     if arguments.what == "levers":
         time_levers(arguments.study, arguments.repeats)
+    elif arguments.what == "moves":
+        time_moves(arguments.study, arguments.repeats)
     else:
         time_start(arguments.study)

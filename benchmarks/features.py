@@ -108,7 +108,7 @@ def main() -> None:
     os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "kernels"))
     with tempfile.TemporaryDirectory() as name, reporting_to(lambda task, fraction: None):
         os.environ["LUCC_CACHE"] = name
-        time_features(Path(name), 1e4, 3, [*options.skip, "lucc"])
+        time_features(Path(name), 1e4, 3, options.skip)
         columns = {
             (f"{cells / 1e6:g}M", classes): time_features(Path(name), cells, classes, options.skip)
             for cells in options.cells

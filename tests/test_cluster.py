@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from builders import CLASSES, valley, write_raster, write_study
+from builders import CLASSES, valley, write_raster, write_study, write_valley
 from distributed import Client, LocalCluster
 from lucc_app.cli import main
 
@@ -123,3 +123,11 @@ def test_a_published_method_is_not_cut_into_tiles(model, client):
     supplied = lucc.fit(model.study, potentials={"Urban": np.ones(model.study.grid.shape).cumsum(0)})
     with pytest.raises(lucc.InputError, match="Only the default method"):
         lucc.on_cluster(supplied, client)
+
+
+def test_a_demand_by_zone_is_met_in_tiles_as_on_one_machine(tmp_path, client):
+    write_raster(tmp_path / "halves.tif", np.uint8(1 + (np.indices((120, 120))[0] > 50)))
+    study = lucc.open_study(write_valley(tmp_path, extra='[zones]\nhalves = "halves.tif"'))
+    model, demand = lucc.fit(study), lucc.ZonalDemand.each(study, "halves", lambda zone: lucc.Markov(zone.history))
+    tiled = lucc.on_cluster(model, client, tile_cells=8000)
+    assert_same_maps(tiled.run(to=2030, demand=demand), model.run(to=2030, demand=demand))

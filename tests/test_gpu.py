@@ -52,7 +52,7 @@ def test_without_a_gpu_auto_takes_the_cpu_and_cuda_is_refused(study_file, tmp_pa
     assert main(["run", str(study_file), "--device", "cuda", "--out", str(tmp_path / "run")]) == 1
     assert "no NVIDIA GPU was found" in capsys.readouterr().err
     monkeypatch.setattr(gpu, "find_spec", lambda name: None)
-    with pytest.raises(lucc.InputError, match=r"pip install 'lucc-studio\[cuda\]'"):
+    with pytest.raises(lucc.InputError, match="pip install 'numba-cuda"):
         lucc.on_device(model, "cuda")
     with pytest.raises(lucc.InputError, match="There is no device 'gpu'"):
         lucc.on_device(model, "gpu")

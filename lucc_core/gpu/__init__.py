@@ -30,7 +30,7 @@ def on_device(model: Model, device: str = "auto") -> Model:
 def _obstacle() -> str:
     """Why no GPU can be used, and the remedy; empty if one can."""
     if not find_spec("numba_cuda"):
-        return "numba-cuda is missing. Install it with pip install numba-cuda"
+        return "numba-cuda is missing. Install it with pip install 'numba-cuda[cu12]'"
     try:
         from numba import cuda
 

@@ -132,13 +132,16 @@ class RasterMap(pn.viewable.Viewer):
             yaxis=None,
             default_tools=["pan", "wheel_zoom", "zoom_in", "zoom_out", "reset"],
             active_tools=["pan", "wheel_zoom"],
+            # Bokeh reports a zoom only once the wheel has rested this long: by default, half a second.
+            lod={"timeout": 30},
             **options,
         )
 
     def _equip(self, plot: Any, _element: Any) -> None:
         figure, grid = plot.state, self._grid
-        # Bokeh reports a zoom only once the wheel has rested this long: by default, half a second.
-        figure.lod_timeout = 30
+        # `Job` merges requests already, so HoloViews need not hold them back.
+        for callback in plot.callbacks:
+            callback.debounce = None
         names = plot.handles["value_names"] = CustomJSHover(code='return labels[value] ?? "Outside the study"')
         figure.add_tools(
             HoverTool(
