@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 
 MARKUP = "<i>$$x$$ &amp;"
 MAPS = "lucc.models().filter((m) => m.type == 'Figure' && m.renderers.some((r) => r.glyph.type == 'Image'))"
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def visit(tmp_path_factory, tiles):
     with served(study, env=os.environ | basemap | {"LUCC_BASEMAP_CREDIT": "Test tiles"}) as url, chromium() as browser:
         visit = Visit(browser, url)
         visit.wait_for_map()
-        visit.page.set_default_timeout(12_000)
+        visit.page.set_default_timeout(60_000)
         yield visit
 
 

@@ -70,6 +70,13 @@ class Dashboard(pn.viewable.Viewer):
         self.choice = MethodChoice(self.simulation)
         self.navigation = Navigation({label: partial(build, self) for label, build in VIEWS.items()}, groups=GROUPS)
         self.body = column(self.choice.status, self.navigation.body, style="dashboard")
+        # In a notebook a panel may also be on show by itself.
+        if pn.state.curdoc and pn.state.curdoc.session_context:
+            self.navigation.param.watch(self._rest_hidden_panels, "opened")
+
+    def _rest_hidden_panels(self, _event: object) -> None:
+        for panel in (self.areas, self.map, self.sankey):
+            panel.hidden = self.navigation.opened != "Scenario"
 
     @property
     def scenario(self) -> lucc.Scenario:

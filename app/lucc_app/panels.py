@@ -7,7 +7,7 @@ import pandas as pd
 import panel as pn
 import param
 
-from .background import Job, one_update
+from .background import Job, lull, one_update
 from .simulation import Simulation
 from .views.areas import area_chart, as_run, year_marker
 from .views.card import Card, Text, markup
@@ -22,7 +22,11 @@ from .views.sankey import describe_flows, sankey
 _MAP_FIRST_SECONDS = 0.1
 
 
-class MapPanel(pn.viewable.Viewer):
+class LivePanel(pn.viewable.Viewer):
+    hidden = param.Boolean(doc="While True, nothing is drawn.")
+
+
+class MapPanel(LivePanel):
     """The map of the year on show, or of its change since the start. `plot` is its HoloViews object."""
 
     layer: param.Selector = param.Selector(objects={"Land cover": "cover", "Change": "change"})
@@ -47,15 +51,16 @@ class MapPanel(pn.viewable.Viewer):
         title = f"Change from {study.start_year} to {shown.year}"
         return ChangeLayer(study.legend, lambda: study.start_cover, lambda: shown.cover, title=title)
 
-    @param.depends("layer", watch=True)
+    @param.depends("layer", "hidden", watch=True)
     def _redraw(self, *_events: param.parameterized.Event) -> None:
-        self._map.layer = self._layer()
+        if not self.hidden:
+            self._map.layer = self._layer()
 
     def _entitle(self, *_events: param.parameterized.Event) -> None:
         self._card.param.update(title=self._map.drawn.title, caption=self._map.drawn.palette.note)
 
 
-class SankeyPanel(pn.viewable.Viewer):
+class SankeyPanel(LivePanel):
     """The flows between classes up to the year on show. `plot` is its HoloViews object."""
 
     span: param.Selector = param.Selector(objects={"Since start": "run", "One step": "step"})
@@ -74,14 +79,17 @@ class SankeyPanel(pn.viewable.Viewer):
         self._card = Card(self.plot, controls=[choice(self.param.span), choice(self.param.persistence)])
         self._draw()
         redrawing = Job(self._redraw)
-        self.param.watch(redrawing.request, ["span", "persistence"])
+        self.param.watch(redrawing.request, ["span", "persistence", "hidden"])
         simulation.param.watch(redrawing.request, "shown")
 
     def __panel__(self) -> pn.Column:
         return self._card.__panel__()
 
     async def _redraw(self) -> None:
+        if self.hidden:
+            return
         await asyncio.sleep(_MAP_FIRST_SECONDS)
+        await lull()
         async with one_update():
             self._draw()
 
@@ -93,7 +101,7 @@ class SankeyPanel(pn.viewable.Viewer):
         self._flows.send(flows)
 
 
-class AreaPanel(pn.viewable.Viewer):
+class AreaPanel(LivePanel):
     """Class areas from the first map to the end of the plan. `plot` is its HoloViews object."""
 
     def __init__(self, simulation: Simulation) -> None:
@@ -105,6 +113,8 @@ class AreaPanel(pn.viewable.Viewer):
         self._card = Card(self.plot, title="Class areas, km²")
 
         async def redraw() -> None:
+            if self.hidden:
+                return
             plan = as_run(simulation.run)
             async with one_update():
                 if not plan.areas_km2.equals(plans.data.areas_km2):
@@ -113,6 +123,7 @@ class AreaPanel(pn.viewable.Viewer):
                     years.send(simulation.shown.year)
 
         self._plans, redrawing = plans, Job(redraw)
+        self.param.watch(redrawing.request, "hidden")
         simulation.param.watch(redrawing.request, ["plan", "shown"])
         simulation.param.watch(lambda _event: redrawing.request() if simulation.run.finished else None, "reached")
 

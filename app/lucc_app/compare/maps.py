@@ -30,7 +30,7 @@ class MapPair(pn.viewable.Viewer):
         self._pair = row(self._left, self._right, self._divider, style="view pair")
         # The browser moves the divider by itself, so it follows the finger.
         self._divider.jscallback({"half": self._right}, value="half.styles = {'--split': `${source.value}%`}")
-        self._key = Text(css_classes=["legend"])
+        self._key = Text(css_classes=["legend", "roomy"])
         self._credit = Text(markup("{}", study.credit), css_classes=["credit"], visible=bool(study.credit))
         self.first.param.watch(self._write_key, "drawn")
         self._write_key()

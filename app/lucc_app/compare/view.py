@@ -76,7 +76,7 @@ class CompareView(pn.viewable.Viewer):
         )
         maps = Card(self.maps, controls=[self._first, self._second, choice(self.param.mode)], title="Maps")
         saving = download("comparison", lambda: csv_bytes(self.table.reset_index(), study.notice))
-        pictures = row(column(maps, style="view rest"), column(self.chart, style="view third"))
+        pictures = row(column(maps, style="view rest"), column(self.chart, style="view third"), style="stack upright")
         table = line(self._rows, saving, style="card listing")
         parts = Messages(self._simulation), self._message, pinning, pictures, table
         return row(self._levers, column(*parts))

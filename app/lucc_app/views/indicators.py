@@ -45,7 +45,7 @@ def tiles_markup(run: Run, year: int) -> str:
         note = f"{start['forest_percent']:.1f} % in {first}" if target is None else f"target {target:.1f} %"
         tiles.append(("Forest cover", f"{now['forest_percent']:.1f}", "%", note))
     if (lost := now.get("farmland_lost_km2")) is not None:
-        note = f"{share(lost, 'cropland')} of it; net {format_number(now['farmland_net_km2'], signed=True)} km²"
+        note = f"{share(lost, 'cropland')}; net {format_number(now['farmland_net_km2'], signed=True)} km²"
         tiles.append(("Farmland lost", format_number(lost), "km²", note))
     if (built := now.get("urban_growth_km2")) is not None:
         tiles.append(

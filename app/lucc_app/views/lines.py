@@ -1,6 +1,7 @@
 """A few lines through the years, each named at its end."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 
 import holoviews as hv
 import numpy as np
@@ -54,7 +55,8 @@ def year_lines(
         "amount": np.array([f"{format_number(value)} {unit}" for value in values.flat], object),
     }
     options = frame_options(
-        source,
+        # These charts are often too narrow for more than the notice's first words.
+        SimpleNamespace(notice=source.notice.partition(":")[0]),
         quiet_axes,
         number_axes,
         end_years,

@@ -105,8 +105,9 @@ class RasterMap(pn.viewable.Viewer):
         picture = await asyncio.to_thread(layer.draw, window, cells_per_pixel)
         async with one_update():
             self._pictures.send((layer.palette, picture))
-            self._legend.object = key_markup(layer.palette.key)
             self.drawn = layer
+        # A plot misses a change of its size that arrives together with a picture.
+        self._legend.object = key_markup(layer.palette.key)
 
     def _image(self, data: tuple[Palette, Picture]) -> hv.Image:
         palette, picture = data

@@ -154,11 +154,17 @@ def format_number(value: float, *, signed: bool = False) -> str:
     """About three significant digits, and all of those before the point up to millions.
 
     >>> [format_number(value, signed=True) for value in (12345.6, -0.01234, 1e-12, 2.5e7)]
-    ['+12,346', '−0.0123', '0', '+25.0 M']
+    ['+12,346', '−0.0123', '0', '+25.00 M']
     """
     if not (size := round(abs(value), 4)) > 0:
         return "0" if size == 0 else "–"
-    digits = f"{size / 1e6:,.1f} M" if size >= 1e7 else f"{size:,.0f}" if size >= 99.95 else f"{size:.3g}"
+    digits = (
+        f"{size / 1e6:,.{0 if size >= 1e9 else 2}f} M"
+        if size >= 1e6
+        else f"{size:,.0f}"
+        if size >= 99.95
+        else f"{size:.3g}"
+    )
     return ("−" if value < 0 else "+" * signed) + digits
 
 

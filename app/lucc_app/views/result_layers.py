@@ -21,6 +21,7 @@ _OFTEN = ("#fbe3a1", "#f6b24e", "#e2702a", "#b02a37", "#4d0f3a")
 _MORE = ("#e1f0ec", "#abd6cc", "#68b3a5", "#2b8577", "#0c4840")
 _LESS = ("#fdebd3", "#f8c98f", "#eb9c4b", "#c2650f", "#7a3a05")
 _SHARES, _OPACITIES = (0, 0.05, 0.12, 0.25, 0.5), (0.22, 0.32, 0.45, 0.7, 1)
+_RARE_SHARE = 0.002
 
 
 class DifferenceLayer:
@@ -33,11 +34,12 @@ class DifferenceLayer:
         self.title, self._kinds = title, difference.kinds
         self._same = (difference.kinds == OUTSIDE) * np.uint8(OUTSIDE)
         same, *others = labels or difference.labels
-        colors = [over_unchanged(color, opacity) for color in KIND_COLORS for opacity in _OPACITIES]
+        km2 = difference.areas_km2
+        # Differences too rare to add up to a tint would vanish if they were pale.
+        least = 0.85 if km2.iloc[1:].sum() < _RARE_SHARE * km2.sum() else 0
+        colors = [over_unchanged(color, max(opacity, least)) for color in KIND_COLORS for opacity in _OPACITIES]
         names = [label for label in others for _ in _OPACITIES]
-        areas = (
-            f"{label}: {format_number(km2)} km²" for label, km2 in zip(others, difference.areas_km2[1:], strict=True)
-        )
+        areas = (f"{label}: {format_number(area)} km²" for label, area in zip(others, km2.iloc[1:], strict=True))
         key = (*zip(KIND_COLORS, areas, strict=True), (UNCHANGED, same))
         self.palette = Palette((UNCHANGED, *colors), (same, *names), key, "Paler where less of the land differs.")
 

@@ -45,7 +45,7 @@ class AssumptionsView(pn.viewable.Viewer):
         self._balance = inline(
             "Takes up the difference", classes, value=int((study.history.start.km2 * rural).argmax())
         )
-        self._reading, self._diagram = Text(css_classes=["caption", "reading"]), Text(css_classes=["diagram"])
+        self._reading, self._diagram = Text(css_classes=["caption"]), Text(css_classes=["diagram"])
         self._model = Card(self._diagram, title="How the levers set the areas")
         self._curves = {name: ChartCard(self._curve(name), style="small") for name in _CURVES}
         self._areas = ChartCard(self._area_chart())
@@ -60,9 +60,9 @@ class AssumptionsView(pn.viewable.Viewer):
     def __panel__(self) -> pn.Row:
         parts = self._editor.message, line(self._reading, self._balance, style="bar"), self._table
         sheet = Card(column(*parts), controls=[choice(self.param.sheet), self._reset], title="Edit")
-        left = column(self._model, row(*self._curves.values(), style="stack grid pairs"), style="stack narrow")
+        left = column(self._model, row(*self._curves.values(), style="stack grid"), style="stack narrow")
         right = column(column(sheet, style="view wide"), column(self._areas, style="view narrow"), style="stack wide")
-        return row(left, right)
+        return row(left, right, style="stack upright")
 
     def edit(self, row: int, column: int, text: str) -> None:
         """Put what was typed into a cell of the table on show."""

@@ -61,7 +61,10 @@ class CertaintyView(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Column:
         charts = column(column(self.bands, style="view wide"), column(self.ranking, style="view narrow"))
-        return column(line(self._start, self._runs, self._status, style="card bar"), row(self._card, charts))
+        return column(
+            line(self._start, self._runs, self._status, style="card bar"),
+            row(self._card, charts, style="stack upright"),
+        )
 
     def _say(self, text: str) -> None:
         self._status.object = markup('<p role="status">{}</p>', text)

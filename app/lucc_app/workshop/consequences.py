@@ -63,9 +63,12 @@ class ConsequencesView(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Row:
         reason = 'Give the classes a role, such as "forest" or "cropland", in the study file to see their trends.'
-        trends = row(*self.trends.values(), style="stack grid") if self.trends else Text(markup("{}", reason))
+        broken = [card for name, card in self.trends.items() if name in _FRAGMENTATION]
+        main = [card for card in self.trends.values() if card not in broken]
+        rows = [main, broken] if len(main) <= 3 else [main[:2], main[2:], broken]
+        trends = column(*(row(*cards) for cards in rows if cards)) if main else Text(markup("{}", reason))
         whole = column(Messages(self._simulation), self._heading, self._tiles, trends, style="stack wide")
-        return row(whole, *([self.districts] if self.districts else []))
+        return row(whole, *([self.districts] if self.districts else []), style="stack upright")
 
     async def _measure(self) -> None:
         run = self._simulation.run

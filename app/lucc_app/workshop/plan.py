@@ -12,7 +12,7 @@ import lucc_core as lucc
 
 from ..panels import Messages
 from ..views.bars import row_bars
-from ..views.card import Card, column, row
+from ..views.card import Card, Text, column, markup, row
 from ..views.chart import Chart, ChartCard
 from ..views.controls import choice
 from ..views.layers import ChangeLayer, CoverLayer, Layer
@@ -45,6 +45,9 @@ class PlanView(pn.viewable.Viewer):
         self.form = PlanForm(simulation, self._sketch, self._map.redraw)
         self._card = Card(self._map, controls=[*self._map.basemap_switch(), choice(self.param.layer)])
         self.chart = ChartCard(displacement_chart(study, None, _NO_PLAN))
+        self._note = Text(css_classes=["invitation"])
+        self._bars, self._blank = column(self.chart, style="view"), column(self._note, style="card")
+        self._bars.visible = False
         self._redraw, self._contrast = navigation.while_open(self._draw), navigation.while_open(self._compare)
         self._map.param.watch(self._entitle, "drawn")
         self.param.watch(self._redraw, "layer")
@@ -58,7 +61,7 @@ class PlanView(pn.viewable.Viewer):
         return row(
             self.form,
             column(*mapped, style="stack rest drawing"),
-            column(self.chart, style="stack third"),
+            column(self._bars, self._blank, style="stack third"),
             style="stack columns",
         )
 
@@ -114,7 +117,10 @@ class PlanView(pn.viewable.Viewer):
 
     def _show(self, table: pd.DataFrame | None, reading: str, layer: Layer | None = None) -> None:
         self._displaced = layer
-        self.chart.draw(displacement_chart(self._simulation.study, table, reading))
+        with pn.io.hold():
+            self._note.object = markup("<h2>What the plan moves</h2><p>{}</p>", reading) if table is None else ""
+            self._bars.visible, self._blank.visible = table is not None, table is None
+            self.chart.draw(displacement_chart(self._simulation.study, table, reading))
         self._redraw()
 
 

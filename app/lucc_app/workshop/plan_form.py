@@ -59,10 +59,11 @@ class PlanForm(pn.viewable.Viewer):
         self._zones = field(select, "Zone map", options=list(study.zones))
         self._picked = pn.widgets.CheckBoxGroup(margin=0, css_classes=["checks"], stylesheets=[STYLESHEET])
         self._undo = button("Undo", lambda: self._keep(-1))
+        self._clear = button("Clear", lambda: self._keep(0))
         self._add = button("Add to plan", self._add_shape, primary=True)
         upload = TextUpload(self._add_file, most_bytes=MAX_GEOJSON_BYTES, accept=".geojson,.json")
         self._parts = {"zones": block(self._zones, self._picked), "upload": block(upload)}
-        self._buttons, self._list = line(self._add, self._undo), Table(self._remove, style="plain")
+        self._buttons, self._list = line(self._add, self._undo, self._clear), Table(self._remove, style="plain")
         self._empty = Text("Nothing yet.", css_classes=["caption"])
         self._zones.param.watch(self._offer_zones, "value")
         sketch.param.watch(self._count_corners, "corners")
@@ -89,7 +90,8 @@ class PlanForm(pn.viewable.Viewer):
             self._name.placeholder, self._meaning.object = _KINDS[kind]
             self._pull.visible, self._reach.visible = kind != "protect", kind == "road"
             self._strength.visible = self._timing.visible = kind in ("favour", "road")
-            self._buttons.visible, self._undo.visible = source != "upload", source == "draw"
+            self._buttons.visible = source != "upload"
+            self._undo.visible = self._clear.visible = source == "draw"
             for name, part in self._parts.items():
                 part.visible = name == source
             self._sketch.shape = None if source != "draw" else "line" if kind == "road" else "area"
@@ -111,7 +113,8 @@ class PlanForm(pn.viewable.Viewer):
                 if missing > 0
                 else f"{count} points. Go on, or add it."
             )
-        self._hint.object, self._undo.disabled = markup("<p>{}</p>", hint), not count
+        self._hint.object = markup("<p>{}</p>", hint)
+        self._undo.disabled = self._clear.disabled = not count
         self._add.disabled = missing > 0 if self.source == "draw" else road
 
     def _offer_zones(self, *_events: object) -> None:

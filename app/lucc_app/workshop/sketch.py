@@ -16,7 +16,6 @@ from lucc_core.planning.footprints import footprint, from_lonlat
 from ..views.plotting import INK, shortened
 
 COLORS = {"protect": "#00695c", "favour": "#6a1fb5", "bar": "#a3123a", "road": INK}
-_PEN = "#d6009a"
 _MOST_CELLS_ACROSS = 700
 _NOTHING: dict[str, dict[str, list]] = {
     "lines": {"easts": [], "norths": [], "ink": [], "width": []},
@@ -40,8 +39,7 @@ class Sketch(param.Parameterized):
 
     def hook(self, plot: Any, _element: Any) -> None:
         own = plot.handles.get("sketch") or plot.handles.setdefault("sketch", self._equip(plot.state))
-        own["area"].visible, own["path"].visible = self.shape == "area", self.shape == "line"
-        own["dots"].visible = self.shape is not None
+        own["area"].visible, own["dots"].visible = self.shape == "area", self.shape is not None
         # Only an edit made here is sent, so that a redraw cannot wipe a tap that is still on its way.
         if own.get("edits") != self._edits:
             own["edits"] = self._edits
@@ -58,18 +56,20 @@ class Sketch(param.Parameterized):
         label = {"text_font_size": "12px", "text_font_style": "bold", "anchor": "bottom_center", "y_offset": -5}
         box = {"background_fill_color": "white", "background_fill_alpha": 0.9, "padding": 3, "border_radius": 4}
         figure.text("east", "north", "text", source=names, text_color="ink", **label, **box)
-        area = figure.patch("east", "north", source=corners, color=_PEN, fill_alpha=0.2, line_width=2.5)
-        path = figure.line("east", "north", source=corners, color=_PEN, line_width=3.5)
-        dots = figure.scatter("east", "north", source=corners, size=11, color=_PEN, fill_color="white", line_width=2.5)
+        area = figure.patch("east", "north", source=corners, color="white", fill_alpha=0.45, line_width=3)
+        figure.line("east", "north", source=corners, color="white", line_width=7, line_join="round")
+        figure.line("east", "north", source=corners, color=INK, line_width=3, line_join="round")
+        dots = figure.scatter("east", "north", source=corners, size=11, color=INK, fill_color="white", line_width=2.5)
         code = files(__package__).joinpath("sketch.js").read_text(encoding="utf-8")
+        adding = CustomJS(code=code, module=False, args={"corners": corners, "dots": dots, "plot": figure})
         for event in ("tap", "doubletap"):
-            figure.js_on_event(event, CustomJS(code=code, args={"corners": corners, "dots": dots, "plot": figure}))
+            figure.js_on_event(event, adding)
 
         def take(attr: str, old: Any, new: Any) -> None:
             self.corners = list(zip(new["east"], new["north"], strict=True))
 
         corners.on_change("data", take)
-        return {"lines": lines, "names": names, "corners": corners, "area": area, "path": path, "dots": dots}
+        return {"lines": lines, "names": names, "corners": corners, "area": area, "dots": dots}
 
 
 def outlines_of(study: Study, drawings: tuple[Drawing, ...]) -> dict[str, dict[str, list]]:
