@@ -4,12 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
+from functools import lru_cache
 
 import panel as pn
 
 _SENDING_SECONDS = 0.05
-_PROBE_SECONDS, _CALM_SECONDS, _LONGEST_WAIT_SECONDS = 0.01, 0.035, 4
-_last_lull = 0.0
+_PROBE_SECONDS, _CALM_SECONDS, _LONGEST_WAIT_SECONDS = 0.01, 0.025, 0.5
 
 
 class Job:
@@ -56,15 +56,21 @@ async def one_update() -> AsyncIterator[None]:
 
 
 async def lull() -> None:
-    """Wait until the event loop has time to spare, but not for ever. What can wait gives way to visitors' moves."""
-    global _last_lull
-    deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
-    while (began := time.monotonic()) < deadline:
-        await asyncio.sleep(_PROBE_SECONDS)
-        # One at a time: a whole room that went on together would stall the loop again.
-        if (now := time.monotonic()) - began < _CALM_SECONDS and began > _last_lull:
-            _last_lull = now
-            return
+    """Wait until the event loop has time to spare, so that what can wait gives way to visitors' moves.
+
+    Callers go on one at a time and in order: a whole room that went on together would stall the loop again.
+    """
+    async with _door(asyncio.get_running_loop()):
+        deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while (began := time.monotonic()) < deadline:
+            await asyncio.sleep(_PROBE_SECONDS)
+            if time.monotonic() - began < _CALM_SECONDS:
+                return
+
+
+@lru_cache(maxsize=1)
+def _door(_loop: asyncio.AbstractEventLoop) -> asyncio.Lock:
+    return asyncio.Lock()
 
 
 def page_is_open() -> bool:

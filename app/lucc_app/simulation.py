@@ -141,13 +141,16 @@ class Simulation(param.Parameterized):
         if year == run.plan.years[-1]:
             return
         is_first = year == self.study.start_year
-        if not is_first:
-            await lull()
-            if (run, year) != (self.run, self.reached):
-                return
-        turn = self._turn = step_beyond(run, year)
+
+        async def take_turn() -> None:
+            if not is_first:
+                await lull()
+            await step_beyond(run, year)
+
+        # A task of its own, so that a lever can call it off wherever it waits.
+        turn = self._turn = asyncio.create_task(take_turn())
         await asyncio.wait([turn])
-        if turn.cancelled() or run is not self.run:
+        if turn.cancelled() or (run, year) != (self.run, self.reached):
             return
         try:
             turn.result()

@@ -78,7 +78,7 @@ def shared_task(doing: str, *, keep: int) -> Callable[[Callable[..., Any]], Call
         @wraps(work)
         def start(*arguments: Hashable) -> Task:
             task = held.get(arguments)
-            if task in recent:
+            if task and task in recent:
                 recent.remove(task)
             if task is None or task.problem:
                 task = held[arguments] = Task(doing, lambda: work(*arguments))

@@ -86,7 +86,7 @@ class BoardView(pn.viewable.Viewer):
         simulation = self._dashboard.simulation
         if simulation.problem:
             raise InputError(simulation.problem)
-        name, run = self._name.value_input, simulation.run
+        name, run = self._name.value_input or "", simulation.run
         self._own.append(await asyncio.to_thread(lambda: self._board.submit(name, SavedScenario.of(run))))
         self._undo.visible = True
         self._submitted.say(f"“{self._own[-1].name}” is on the board.")

@@ -42,12 +42,13 @@ def report_html(run: AnyRun, *, hindcast: Hindcast | str = NO_STUDY) -> str:
     `hindcast` is from `lucc.validate`, or else the sentence that says why there is none.
     """
     study, first, last = run.study, run.years[0], run.years[-1]
-    record = run.record if isinstance(run, SavedRun) else describe_run(run)
+    record: dict[str, Any] = run.record if isinstance(run, SavedRun) else describe_run(run)
     scenario, effects, flows = Scenario(**record["scenario"]), consequences(run), run.crosstab(first, last)
     change = ChangeLayer(
         study.legend, lambda: run.cover(first), lambda: run.cover(last), title=f"Change from {first} to {last}"
     )
     areas = run.areas.pivot(index="year", columns="code", values="area_km2")
+    trends = [key for key in INDICATORS if key in effects and key != "forest_target_percent"]
     largest = list(zip(*ranked_changes(flows.km2), strict=True))[:_LISTED_FLOWS]
     template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     return (
@@ -66,7 +67,7 @@ def report_html(run: AnyRun, *, hindcast: Hindcast | str = NO_STUDY) -> str:
             ],
             change_note=change.palette.note,
             areas=[_trend(areas[land.code], land.name, "km²", darkened(land.color, 0.4)) for land in study.legend],
-            effects=[_trend(effects[key], *INDICATORS[key], INK) for key in effects if key != "forest_target_percent"],
+            effects=[_trend(effects[key], *INDICATORS[key], INK) for key in trends],
             flows_summary=describe_flows(flows, study.legend),
             flows=[
                 (study.legend[int(a)].name, study.legend[int(b)].name, format_km2(flows.km2[a, b])) for a, b in largest
@@ -102,7 +103,7 @@ def _settings(scenario: Scenario) -> Iterator[tuple[str, str]]:
     for key in (*LEVERS, "dispersal"):
         lever, value = scenario.param[key], getattr(scenario, key)
         pattern = isinstance(value, str) and lever.patterns[value] + f" (pattern {value})" * bool(lever.bounds)
-        yield lever.label, pattern or f"{value:g} ({lever.unit})"
+        yield lever.label or key, pattern or f"{value:g} ({lever.unit})"
     if scenario.horizon:
         yield "Horizon", str(scenario.horizon)
     for drawing in scenario.drawings:
