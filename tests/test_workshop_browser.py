@@ -16,7 +16,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 MARKUP = "<i>$$x$$ &amp;"
-MAPS = "lucc.models().filter((m) => m.type == 'Figure' && m.renderers.some((r) => r.glyph.type == 'Image'))"
+LINKED_PICTURE_METRES = """lucc.models()
+    .filter((m, _, all) => m.type == 'Figure' && all.some((other) => other != m && other.x_range == m.x_range))
+    .map((m) => m.renderers.find((r) => r.glyph?.type == 'Image').data_source.data.dh[0])"""
 expect.set_options(timeout=60_000)
 
 
@@ -96,6 +98,10 @@ def test_the_first_screen_has_tiles_and_a_basemap_only_on_request(visit, page, t
     page.get_by_role("heading", name="Change from 2020").wait_for()
     page.get_by_label("Basemap").uncheck()
     page.wait_for_function("lucc.source('url').data.url.length == 0")
+    tiles.down = False
+    with page.expect_response(lambda response: response.url.endswith(".png") and response.ok):
+        page.get_by_label("Basemap").check()
+    page.get_by_label("Basemap").uncheck()
     visit.problems[:] = [problem for problem in visit.problems if "503" not in problem]
 
 
@@ -121,7 +127,7 @@ def test_drawings_are_added_refused_and_removed(page):
     road = {"type": "LineString", "coordinates": [[117.01, 30.69], [117.05, 30.72]]}
     for content, answer in (
         ("{", "not valid JSON"),
-        (" " * 30_000_000, "larger than 2 MB"),
+        (" " * 2_000_001, "larger than 2 MB"),
         (json.dumps(road), "Road, from 2025"),
     ):
         file = {"name": "Bypass.geojson", "mimeType": "application/json", "buffer": content.encode()}
@@ -146,8 +152,8 @@ def test_a_pinned_scenario_is_compared_with_the_goal_that_was_applied(page):
     page.get_by_label("Land", exact=True).select_option(label="Forest")
     page.get_by_label("Amount").fill("110")
     page.keyboard.press("Enter")
-    page.wait_for_function("lucc.models().some((m) => m.value == 110)")
-    shown(page, "of Forest in 2090").wait_for()
+    today_km2 = (valley(60)[0][2020] == 4).sum() / 100
+    shown(page, f"of Forest in 2090, against a goal of {1.1 * today_km2:.1f} km²").wait_for()
     shown(page, "It can be reached").wait_for()
     press(page, "Set the levers")
     shown(page, "The goal is met already").wait_for()
@@ -155,17 +161,16 @@ def test_a_pinned_scenario_is_compared_with_the_goal_that_was_applied(page):
     press(page, "Compare")
     expect(page.get_by_role("row", name="Now")).to_contain_text("Baseline, ")
     table = table_of(page, "listing").set_index("scenario")
-    today_km2 = (valley(60)[0][2020] == 4).sum() / 100
     assert table["Forest (km²)"]["Now"] >= 1.1 * today_km2 - 0.02 > table["Forest (km²)"][f"A: {MARKUP}"]
     page.locator(".divider .noUi-handle").press("ArrowRight")
     expect(page.locator(".over")).to_have_css("clip-path", re.compile("51%"))
     press(page, "Side by side")
     expect(page.locator(".over")).to_have_count(0)
-    spans = f"{MAPS}.slice(-2).map((m) => m.x_range.span)"
     page.locator(".half .bk-events").last.hover()
-    before = page.evaluate(spans)
-    page.mouse.wheel(0, -120)
-    page.wait_for_function(f"(old) => {spans}.every((span) => span < old)", arg=before[0])
+    assert page.evaluate(LINKED_PICTURE_METRES) == [6000, 6000]
+    for _ in range(3):
+        page.mouse.wheel(0, -120)
+    page.wait_for_function(f"{LINKED_PICTURE_METRES}.every((metres) => metres < 6000)")
     press(page, "Difference")
     shown(page, f"Changes only in A: {MARKUP}").wait_for()
     press(page, f"Remove {MARKUP}", "Baseline")

@@ -156,7 +156,10 @@ class RasterMap(pn.viewable.Viewer):
         figure.select_one(WheelZoomTool).update(visible=False, speed=1 / 300)
         self._figure = figure
         if self._follows:
-            figure.update(x_range=self._follows._figure.x_range, y_range=self._follows._figure.y_range)
+            ranges = {"x_range": self._follows._figure.x_range, "y_range": self._follows._figure.y_range}
+            figure.update(**ranges)
+            # HoloViews reads what is in view from its own handles.
+            plot.handles.update(ranges)
             return
         northings, across, upwards = ground_scale(grid)
         middle = len(northings) // 2

@@ -41,7 +41,8 @@ class DifferenceLayer:
         names = [label for label in others for _ in _OPACITIES]
         areas = (f"{label}: {format_number(area)} km²" for label, area in zip(others, km2.iloc[1:], strict=True))
         key = (*zip(KIND_COLORS, areas, strict=True), (UNCHANGED, same))
-        self.palette = Palette((UNCHANGED, *colors), (same, *names), key, "Paler where less of the land differs.")
+        note = "Each dot holds a cell or more that differs." if least else "Paler where less of the land differs."
+        self.palette = Palette((UNCHANGED, *colors), (same, *names), key, note)
 
     def draw(self, window: Window, cells_per_pixel: float) -> Picture:
         size = math.ceil(cells_per_pixel)

@@ -35,6 +35,7 @@ class GoalView(pn.viewable.Viewer):
         super().__init__()
         self._simulation = simulation = dashboard.simulation
         self.answer: Answer | None = None
+        self._question = 0
         select, levers = pn.widgets.Select, {lucc.Scenario.param[name].label: name for name in MOVABLE}
         self._settings = Levers(simulation, navigation=dashboard.navigation)
         self._lands = land_options(simulation)
@@ -66,7 +67,8 @@ class GoalView(pn.viewable.Viewer):
         return row(self._settings, column(Messages(self._simulation), goal, answer, self.chart))
 
     def _ask(self, *_events: object) -> None:
-        self.answer, self._apply.disabled = None, True
+        self.answer, self._apply.disabled, self._verdict.object = None, True, "<h2>Searching…</h2>"
+        self._question += 1
         self._search()
 
     def _set_levers(self) -> None:
@@ -83,6 +85,7 @@ class GoalView(pn.viewable.Viewer):
 
     async def _work_backwards(self) -> None:
         plan, land, legend = self._simulation.plan, self._land.value, self._simulation.study.legend
+        question = self._question
         try:
             if self._amount.value is None or not self._levers.value:
                 raise lucc.InputError("Give an amount, and tick at least one lever.")
@@ -94,7 +97,7 @@ class GoalView(pn.viewable.Viewer):
         except lucc.InputError as error:
             self._verdict.object = markup('<h2>This goal cannot be used</h2><p role="alert">{}</p>', error)
             return
-        if plan is not self._simulation.plan:
+        if question != self._question:
             return
         headline = (
             "It can be reached" if answer.changes else "It is reached" if answer.scenario else "It is out of reach"
