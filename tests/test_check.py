@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from builders import CLASSES, make_study, smooth_field, write_raster, write_study
+from lucc_app.cli import main
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 
 import lucc_core as lucc
-from lucc_app.cli import main
 from lucc_core.study.drivers import Driver
 from lucc_core.study.layers import ArrayLayer
 
@@ -107,7 +107,11 @@ def test_a_class_that_flickers(tmp_path, maps):
 
 @pytest.mark.parametrize(
     ("codes", "sign"),
-    [([1, 2, 4, 3], "of Cropland becomes Forest"), ([1, 2, 3, 3], "Forest is gone"), ([1, 2, 3, 40], "Class 40 appears")],
+    [
+        ([1, 2, 4, 3], "of Cropland becomes Forest"),
+        ([1, 2, 3, 3], "Forest is gone"),
+        ([1, 2, 3, 40], "Class 40 appears"),
+    ],
 )
 def test_a_date_that_looks_reclassified(tmp_path, maps, codes, sign):
     maps[2020] = np.uint8([0, *codes])[maps[2020]]
@@ -183,4 +187,6 @@ def test_real_studies_raise_no_false_alarm(shared, name, present):
 def test_a_water_mask_drawn_from_wuhans_last_map_is_caught(shared):
     study = lucc.open_study(shared / "data" / "wuhan")
     water = ArrayLayer(study.start_cover == study.legend.index("Water"), study.grid, source="mask")
-    assert any("mask gives away the map of 2013" in text for text in found(replace(study, drivers={"w": Driver(water)})))
+    assert any(
+        "mask gives away the map of 2013" in text for text in found(replace(study, drivers={"w": Driver(water)}))
+    )

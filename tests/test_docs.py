@@ -21,8 +21,6 @@ from lucc_core.study.schema import StudyFile
 
 REFERENCE = (ROOT / "docs" / "reference.md").read_text("utf-8")
 COARSE_DEMO_METRES = 1000
-# Each of these has a Python block that uses names which it never defines.
-NOT_RUNNABLE = {"dashboard", "saving"}
 
 
 def pages_with(*languages):
@@ -55,8 +53,6 @@ def run_commands(script):
 
 @pages_with("python", "sh")
 def test_the_examples_run(path, readers_folder):
-    if path.stem in NOT_RUNNABLE:
-        pytest.skip("an example on this page is a fragment")
     namespace = {"__name__": "example"}
     for block in blocks(path, "python", "sh"):
         if block.info == "sh":

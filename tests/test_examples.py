@@ -106,7 +106,9 @@ def test_recipes_are_credited_and_pinned(name):
 
 @pytest.mark.parametrize(("name", "cells"), [("ben-cat", 928_375), ("bungo", 459_937), ("wuhan", 5_326_069)])
 def test_the_real_examples_open_from_copies_of_their_files(shared, publish, name, cells):
-    publish(shared / "data" / name, RECIPES[name] / "study.toml", {row["file"]: row["sha256"] for row in registry(name)})
+    publish(
+        shared / "data" / name, RECIPES[name] / "study.toml", {row["file"]: row["sha256"] for row in registry(name)}
+    )
     study = lucc.open_study(name)
     assert study.history.start.cells.sum() == cells
     assert not any(land.name.startswith("Class") for land in study.legend)

@@ -12,9 +12,9 @@ import rasterio
 import shapely
 import xarray as xr
 from builders import HECTARE_CELLS, smooth_field, valley, write_raster
+from lucc_app.cli import main
 
 import lucc_core as lucc
-from lucc_app.cli import main
 
 MAPS = {2000: np.uint8([[1, 2, 2], [2, 2, 1]]), 2010: np.uint8([[1, 1, 2], [2, 2, 1]])}
 
@@ -37,7 +37,9 @@ def test_a_mixed_folder_is_sorted_out_and_guesses_are_marked(tmp_path):
     for year, cover in maps.items():
         write_raster(folder / f"土地 {year}.tif", np.pad(cover[8:-8, 10:-10], ((8, 8), (10, 10))))
     for name in ("pop_2000", "pop_2020", "dem"):
-        write_raster(folder / f"{name}.tif", np.float32(np.where(np.eye(80), -999, 50 + smooth_field(rng, (80, 80), 1))))
+        write_raster(
+            folder / f"{name}.tif", np.float32(np.where(np.eye(80), -999, 50 + smooth_field(rng, (80, 80), 1)))
+        )
     write_raster(folder / "soil_2020.tif", rng.integers(1, 5, (80, 80), np.uint8))
     write_raster(folder / "lights.tif", np.float32(maps[2020] == 1) + 0.5)
     write_raster(folder / "far.tif", np.float32([[0.5]]), transform=HECTARE_CELLS @ HECTARE_CELLS.translation(900, 0))

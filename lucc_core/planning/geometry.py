@@ -35,7 +35,7 @@ def checked_geometry(given: Any) -> shapely.Geometry:
     # Parts may overlap, as the features of one upload do.
     for part in (parts := shapely.get_parts(geometry))[~shapely.is_valid(parts)][:1]:
         raise InputError(
-            f"The geometry is not valid: {shapely.is_valid_reason(part)}. "
+            f"The geometry is not valid: {shapely.is_valid_reason(part).partition('[')[0]}. "
             "Draw it again, with an outline that does not cross itself."
         )
     return geometry

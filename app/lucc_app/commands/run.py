@@ -31,8 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="LEVER=VALUE",
-        help="rcp, population, gdp, technology, forest_cover, horizon or shift.DRIVER; such as gdp=G3, gdp=4.5, "
-        "rcp=ssp245 or shift.elevation=-0.5; also coefficients.NAME, costs.FROM.TO and matrix.FROM.TO",
+        help="rcp, population, gdp, technology, forest_cover, dispersal, horizon or shift.DRIVER; such as gdp=G3, "
+        "gdp=4.5, rcp=ssp245 or shift.elevation=-0.5; also coefficients.NAME, costs.FROM.TO and matrix.FROM.TO",
     )
     add("--save-scenario", type=Path, metavar="FILE", help="write the scenario, to repeat this run with --scenario")
     add("--model", type=Path, metavar="FILE", help="a saved model; default: NAME.lucc-model beside a scenario file")
