@@ -335,3 +335,10 @@ def test_xarray_maps_are_placed_by_their_coordinates_as_in_a_study():
     assert assess(*maps[:2], maps[2][::-1]).figure_of_merit == 1
     with pytest.raises(InputError, match="not evenly spaced"):
         assess(*(cover.assign_coords(Northing=[900, 150, 50]) for cover in maps))
+
+
+@pytest.mark.parametrize("nodata", [None, 0, 3, 255])
+def test_bytes_counted_as_they_are_give_the_table_of_any_other_type(nodata):
+    maps = np.random.default_rng(0).choice(np.uint8([0, 2, 3, 9, 255 if nodata == 255 else 9]), (2, 30, 40))
+    as_bytes, as_words = (measures.quantity_exchange_shift(*m, nodata=nodata) for m in (maps, np.int16(maps)))
+    pd.testing.assert_frame_equal(as_bytes, as_words)

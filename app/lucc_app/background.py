@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
 from functools import lru_cache
+from weakref import WeakKeyDictionary, WeakSet
 
 import panel as pn
 
@@ -79,3 +80,35 @@ def page_is_open() -> bool:
     context = document and document.session_context
     session = getattr(context, "session", None)
     return session is None or session.connection_count > 0
+
+
+class _Loan:
+    def __init__(self, callback: Callable[..., None]) -> None:
+        self.callback: Callable[..., None] | None = callback
+
+    def __call__(self, *arguments: object, **named: object) -> None:
+        if self.callback:
+            self.callback(*arguments, **named)
+
+
+_loans = WeakKeyDictionary[object, WeakSet[_Loan]]()
+
+
+def for_this_session(callback: Callable[..., None]) -> Callable[..., None]:
+    """`callback`, until the served session ends.
+
+    HoloViews keeps hooks and subscribers in global tables, through which they would keep a closed tab in memory.
+    """
+    document = pn.state.curdoc
+    if not (document and document.session_context):
+        return callback
+    if document not in _loans:
+        loans = _loans[document] = WeakSet()
+
+        def recall(_context: object) -> None:
+            for loan in loans:
+                loan.callback = None
+
+        document.on_session_destroyed(recall)
+    _loans[document].add(loan := _Loan(callback))
+    return loan

@@ -29,6 +29,7 @@ from ..study.study import SYNTHETIC_NOTICE, Study, Zones
 Map = str | os.PathLike | xr.DataArray | ArrayLike
 """A raster file, an xarray map, or a plain or masked array."""
 Nodata = float | Sequence[float] | None
+_SMALL_CODES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +175,22 @@ def read_maps(maps: Mapping[str, Map], *, nodata: Nodata = None, names: Mapping[
         notes += ("The maps have no CRS, so all cells count alike.",)
     notice = SYNTHETIC_NOTICE if SYNTHETIC_NOTICE in map(_description, maps.values()) else ""
     return Maps(tuple(source.indices(codes) for source in sources), classes, grid, areas, notes, notice)
+
+
+def count_bytes(maps: Sequence[Map], nodata: Nodata) -> tuple[np.ndarray, pd.Index] | None:
+    """The cells and classes of plain uint8 arrays with small codes, which serve as indices as they are.
+
+    None for other maps, which `read_maps` must index first.
+    """
+    arrays = [one for one in maps if type(one) is np.ndarray and one.dtype == np.uint8 and one.ndim == 2 and one.size]
+    if len(arrays) < len(maps) or len({array.shape for array in arrays}) > 1:
+        return None
+    sources = [open_map(array, "a map", nodata) for array in arrays]
+    codes = sorted({code for source in sources for code in source.codes(256)})
+    if not codes or codes[-1] >= _SMALL_CODES:
+        return None
+    cells = cross_tabulate(arrays, [codes[-1] + 1] * len(arrays)).cells[np.ix_(*[codes] * len(arrays))]
+    return (cells, pd.Index(codes)) if cells.any() else None
 
 
 def _description(given: Map) -> str | None:

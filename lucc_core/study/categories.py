@@ -45,7 +45,7 @@ def scan_codes(
 
     def scan(rows: slice) -> np.ndarray:
         found = _distinct(read(rows).ravel(), limit + 1 + len(nodata)).astype(np.float64)
-        return checked(np.setdiff1d(found, nodata, assume_unique=True))
+        return checked(found[(found[:, None] != nodata).all(axis=1)])
 
     return checked(np.unique(np.concatenate(in_threads(scan, bands)))).astype(np.int64)
 

@@ -17,7 +17,7 @@ from lucc_core import Study
 from lucc_core.assessment import Maps
 from lucc_core.study.grid import Grid
 
-from ..background import Job, one_update
+from ..background import Job, for_this_session, one_update
 from .basemap import Basemap
 from .card import STYLESHEET, Text, markup, plot_pane
 from .chart import key_markup
@@ -63,7 +63,7 @@ class RasterMap(pn.viewable.Viewer):
         self._drawing = Job(self._draw)
         self.param.watch(self._drawing.request, ["layer", "with_basemap"])
         for stream in (self._ranges, self._size):
-            stream.add_subscriber(lambda **_view: self._drawing.request())
+            stream.add_subscriber(for_this_session(lambda **_view: self._drawing.request()))
         pn.state.onload(self._drawing.request)
 
     def __panel__(self) -> pn.Column:

@@ -14,6 +14,8 @@ from scipy.optimize import isotonic_regression
 
 from lucc_core import Study
 
+from ..background import for_this_session
+
 Hook = Callable[[Any, Any], None]
 
 INK, MUTED, RULE, NOTICE = "#1d2a32", "#5b6b76", "#e3e8eb", "#9a5b00"
@@ -64,7 +66,8 @@ def frame_options(study: Noticed, *hooks: Hook, height: int | None = None, **opt
     defaults = {"responsive": True, "min_height": 220, "border": 4, "toolbar": None}
     if height:
         defaults["height"] = height
-    return defaults | {"title": "", "show_frame": False, "axiswise": True, "hooks": [dress, *hooks]} | options
+    hooked = [dress, *map(for_this_session, hooks)]
+    return defaults | {"title": "", "show_frame": False, "axiswise": True, "hooks": hooked} | options
 
 
 @once

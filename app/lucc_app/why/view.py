@@ -13,7 +13,7 @@ import param
 
 import lucc_core as lucc
 
-from ..background import Job
+from ..background import Job, for_this_session
 from ..simulation import Moment, Simulation
 from ..views.card import Card, Text, column, markup, row
 from ..views.chart import download
@@ -84,7 +84,7 @@ class WhyHere(pn.viewable.Viewer):
         self._map.param.watch(self._entitle, "drawn")
         self._entitle()
         self._taps = hv.streams.Tap(source=self._map.plot)
-        self._taps.add_subscriber(lambda x, y: self.param.update(point=(x, y)))
+        self._taps.add_subscriber(for_this_session(lambda x, y: self.param.update(point=(x, y))))
 
         self._done: dict[str, object] = {}
         updating = Job(self._update)
