@@ -83,8 +83,8 @@ def page_is_open() -> bool:
 
 
 class _Loan:
-    def __init__(self, callback: Callable[..., None]) -> None:
-        self.callback: Callable[..., None] | None = callback
+    def __init__(self, callback: Callable[..., object]) -> None:
+        self.callback: Callable[..., object] | None = callback
 
     def __call__(self, *arguments: object, **named: object) -> None:
         if self.callback:
@@ -94,7 +94,7 @@ class _Loan:
 _loans = WeakKeyDictionary[object, WeakSet[_Loan]]()
 
 
-def for_this_session(callback: Callable[..., None]) -> Callable[..., None]:
+def for_this_session(callback: Callable[..., object]) -> Callable[..., object]:
     """`callback`, until the served session ends.
 
     HoloViews keeps hooks and subscribers in global tables, through which they would keep a closed tab in memory.
