@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import STUDY_HELP, tell
+from . import METHOD_NAMES, STUDY_HELP, tell
 
 if TYPE_CHECKING:
     from lucc_core import Demand, Model, SavedScenario, Scenario, Study
@@ -45,7 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--preset", metavar="NAME", help="the scenario for PANCES inputs: BaU, NC, ND, PC or PD")
     add("--demand-unit", choices=["km2", "ha", "cells", "percent"], default="km2", help="default: %(default)s")
-    add("--method", choices=["default", "bcs", "ann-ca", "lcm"], help="ours, or a published one")
+    add("--method", choices=METHOD_NAMES, help="ours, or a published one")
     add(
         "--potentials",
         action="extend",
