@@ -17,7 +17,7 @@ import numpy as np
 
 from lucc_core import assessment as measures
 from lucc_core import open_study
-from lucc_core.parallel import thread_count
+from lucc_core.kernels.parallel import thread_count
 from lucc_core.progress import reporting_to
 
 SIDE = 10_820

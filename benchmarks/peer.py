@@ -91,9 +91,9 @@ def one_step(study_file: Path, tiles: int) -> None:
     from landschaft import _core, simulate
 
     import lucc_core as lucc
-    from lucc_core.counting import cross_tabulate
+    from lucc_core.kernels.counting import cross_tabulate
     from lucc_core.progress import reporting_to
-    from lucc_core.run import Move
+    from lucc_core.simulation.run import Move
     from lucc_core.study.legend import OUTSIDE
 
     study, repeat = lucc.open_study(study_file), (tiles, tiles)

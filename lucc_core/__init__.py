@@ -1,8 +1,6 @@
 """Land-use change simulation: study, demand, potential, allocation and run."""
 
-from .analysis_export import write_analysis
 from .assessment import assess, compare, validate
-from .changes import amplitude_map, change_amplitude, change_density, class_changes
 from .checking import check_study
 from .cluster import cluster_map, on_cluster
 from .demand.base import Demand, Request
@@ -13,26 +11,28 @@ from .demand.system_dynamics import SystemDynamics
 from .demand.table import TotalsTable
 from .demand.zonal import ZonalDemand
 from .drafting import draft_study
-from .ensemble import Ensemble, rank_levers, replicate, sweep
 from .errors import InfeasibleDemand, InputError
 from .explanation.cell import explain
 from .explanation.drivers import Explanation
-from .export import write_run
 from .gpu import on_device
 from .methods.fitting import METHODS, fit
 from .methods.settings import AnnCaSettings, BcsSettings, LcmSettings
-from .model import Model
-from .plan import Plan, plan_run
 from .planning.consequences import INDICATORS, consequences, consequences_by_zone, zone_map
 from .planning.differences import Difference, compare_runs, difference, displacement
 from .planning.drawings import Drawing, read_geojson, write_geojson
 from .planning.goals import Answer, Goal, work_backwards
 from .potential.settings import Settings
-from .run import Run, Step
+from .saving.analysis import write_analysis
+from .saving.export import write_run
 from .saving.model_file import open_model, save_model
 from .saving.saved_run import SavedRun, open_run
+from .saving.scenario_file import RunSettings, SavedScenario, open_scenario, read_scenario, save_scenario
 from .scenario import Scenario
-from .scenario_file import RunSettings, SavedScenario, open_scenario, read_scenario, save_scenario
+from .simulation.changes import amplitude_map, change_amplitude, change_density, class_changes
+from .simulation.ensemble import Ensemble, rank_levers, replicate, sweep
+from .simulation.model import Model
+from .simulation.plan import Plan, plan_run
+from .simulation.run import Run, Step
 from .study.opening import make_study, open_study
 from .study.study import Study
 

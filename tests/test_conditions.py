@@ -3,8 +3,8 @@ import pytest
 from builders import write_raster, write_study
 
 import lucc_core as lucc
-from lucc_core.conditions import changed_drivers, idle_levers
-from lucc_core.scenario_file import open_scenario
+from lucc_core.saving.scenario_file import open_scenario
+from lucc_core.simulation.conditions import changed_drivers, idle_levers
 
 DRIVERS = """
 heat = { path = "ten.tif", warming = true }

@@ -12,7 +12,7 @@ MARKUP = "<i>$$x$$ **A** &amp;"
 SLOW_SERVER = """
 import sys, time
 from lucc_app.server import serve
-from lucc_core.run import Run
+from lucc_core.simulation.run import Run
 
 def slowly(run, advance=Run.advance):
     time.sleep(0.7)

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lucc_core import InputError, Scenario, open_study
-from lucc_core.counting import Crosstab
 from lucc_core.demand import Coefficients, SystemDynamics
+from lucc_core.kernels.counting import Crosstab
 from lucc_core.scenario import LEVERS, PRESETS
 from lucc_core.study.history import History
 from lucc_core.study.legend import Legend

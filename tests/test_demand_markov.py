@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from test_demand import legend_of, run
 
 from lucc_core import InputError
-from lucc_core.counting import Crosstab
 from lucc_core.demand import Markov
+from lucc_core.kernels.counting import Crosstab
 from lucc_core.study.history import History
 
 

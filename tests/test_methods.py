@@ -7,7 +7,7 @@ from affine import Affine
 from builders import CLASSES, make_study, valley, write_raster, write_study, write_valley
 
 import lucc_core as lucc
-from lucc_core import parallel
+from lucc_core.kernels import parallel
 
 PUBLISHED = ["bcs", "ann-ca", "lcm"]
 QUICK = {"bcs": {"samples": 3000, "epochs": 5}, "ann-ca": {"epochs": 15}, "lcm": {"samples": 300}}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import convolve, distance_transform_edt
 
 import lucc_core as lucc
-from lucc_core.focal import Distances, disc_sums
+from lucc_core.kernels.focal import Distances, disc_sums
 from lucc_core.methods import ann_ca, bcs
 from lucc_core.methods.roulette import spin
 from lucc_core.methods.samples import drivers_in, valid_cells

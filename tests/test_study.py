@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lucc_core as lucc
-from lucc_core.counting import cross_tabulate
+from lucc_core.kernels.counting import cross_tabulate
 from lucc_core.study.layers import RasterFile
 
 MAPS = {2000: [[1, 3, 3], [4, 4, 255]], 2010: [[1, 1, 3], [4, 3, 2]]}

@@ -13,7 +13,7 @@ from lucc_app.views.pyramid import Window
 
 import lucc_core as lucc
 from lucc_core.assessment import future_intensity, intensity_analysis
-from lucc_core.changes import change_amplitude
+from lucc_core.simulation.changes import change_amplitude
 
 
 def bars(chart):

@@ -13,8 +13,8 @@ from lucc_app.views.plotting import spread
 from lucc_app.views.sankey import SankeyLayout, describe_flows, ranked_changes, sankey
 
 import lucc_core as lucc
-from lucc_core.counting import Crosstab
-from lucc_core.plan import plan_run
+from lucc_core.kernels.counting import Crosstab
+from lucc_core.simulation.plan import plan_run
 
 CELLS = np.array([[50, 0, 0, 0], [0, 10, 0, 0], [30, 0, 60, 10], [0, 0, 0, 40]])
 FLOWS = Crosstab(CELLS, CELLS, 1.0)

@@ -8,7 +8,7 @@ import panel as pn
 
 import lucc_core as lucc
 from lucc_core.methods.fitting import METHODS
-from lucc_core.model import Model
+from lucc_core.simulation.model import Model
 
 from .board.view import BoardView
 from .compare import Pins

@@ -4,9 +4,9 @@ import panel as pn
 import param
 from bokeh.models import CustomJSTickFormatter
 
-from lucc_core.conditions import idle_levers
 from lucc_core.demand.system_dynamics import SystemDynamics
 from lucc_core.scenario import LEVERS, PRESETS
+from lucc_core.simulation.conditions import idle_levers
 
 from .simulation import Simulation
 from .views.card import STYLESHEET, Text, markup

@@ -5,7 +5,7 @@ import param
 
 import lucc_core as lucc
 from lucc_core.methods.fitting import METHODS
-from lucc_core.model import Model
+from lucc_core.simulation.model import Model
 
 from .background import Job
 from .simulation import Simulation

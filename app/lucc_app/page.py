@@ -6,7 +6,7 @@ import panel as pn
 from tornado.websocket import WebSocketClosedError
 
 import lucc_core as lucc
-from lucc_core.model import Model
+from lucc_core.simulation.model import Model
 
 from .dashboard import Dashboard
 from .home.link import follow_address

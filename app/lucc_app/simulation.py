@@ -10,12 +10,12 @@ import panel as pn
 import param
 
 from lucc_core import InputError, SavedScenario, Scenario
-from lucc_core.conditions import idle_levers
 from lucc_core.demand.base import Demand
 from lucc_core.methods.fitting import METHODS
-from lucc_core.model import Model
-from lucc_core.run import Run
 from lucc_core.scenario import DEFAULT_HORIZON_YEARS
+from lucc_core.simulation.conditions import idle_levers
+from lucc_core.simulation.model import Model
+from lucc_core.simulation.run import Run
 
 from .background import Job, lull
 from .sharing import shared_run, step_beyond

@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..counting import cross_tabulate
 from ..errors import InputError
-from ..parallel import in_threads
-from ..regions import Region
+from ..kernels.counting import cross_tabulate
+from ..kernels.parallel import in_threads
 from ..study.areas import CellAreas
+from ..study.regions import Region
 from ..study.study import Study
 
 MAX_RULE_ZONES = 255

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 
 _LEAST_STAYING = 0.05
 _NEWTON_STEPS = 100

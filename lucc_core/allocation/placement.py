@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..counting import cross_tabulate
-from ..parallel import copy_of
+from ..kernels.counting import cross_tabulate
+from ..kernels.parallel import copy_of
 from ..potential.neighbourhood import NEIGHBOURS
 from ..potential.surface import Surface, Texture, lay_strips, to_points
 from ..study.areas import CellAreas

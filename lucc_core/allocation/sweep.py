@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from numba.cpython.unsafe import numbers
 
-from ..parallel import in_threads, inlined, kernel
+from ..kernels.parallel import in_threads, inlined, kernel
 from ..potential.neighbourhood import NEIGHBOURS, RADIUS
 from ..potential.surface import Strip
 from .bids import CELL_BITS, COUNTS, NO_BID, NOISE_TILE, TARGET_BITS, UNITS_PER_POINT, Scene, bid_of, signed

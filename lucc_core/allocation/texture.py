@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from ..counting import cross_tabulate
-from ..parallel import shifted
+from ..kernels.counting import cross_tabulate
+from ..kernels.parallel import shifted
 from ..potential.scores import Scorer
 from ..potential.surface import Surface, Texture
 from ..potential.surroundings import BLOCK

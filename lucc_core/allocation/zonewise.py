@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..demand.zonal import ZonalDemand
-from ..plan import Plan
-from ..run import Move
+from ..simulation.plan import Plan
+from ..simulation.run import Move
 from .constraints import Barrier, Constraints, count_strata
 from .flows import no_change
 
 if TYPE_CHECKING:
-    from ..model import Automaton, Model
+    from ..simulation.model import Automaton, Model
 
 
 def allocate_by_zone(model: "Model", plan: Plan, seed: int) -> "Automaton":

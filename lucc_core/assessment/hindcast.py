@@ -12,9 +12,9 @@ from ..demand.base import Demand
 from ..demand.table import TotalsTable
 from ..errors import InputError, require, suggest
 from ..methods.fitting import fit
-from ..model import Model
-from ..plan import Plan, step_years
 from ..progress import track
+from ..simulation.model import Model
+from ..simulation.plan import Plan, step_years
 from ..study.history import History
 from ..study.legend import OUTSIDE
 from ..study.study import Study

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..parallel import in_threads, strips
-from ..run import Run
+from ..kernels.parallel import in_threads, strips
+from ..simulation.run import Run
 from ..study.history import History
 from ..study.legend import OUTSIDE
 from ..study.study import Study

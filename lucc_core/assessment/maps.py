@@ -15,8 +15,8 @@ from affine import Affine
 from numpy.typing import ArrayLike
 from rasterio.errors import NotGeoreferencedWarning
 
-from ..counting import Crosstab, cross_tabulate
 from ..errors import InputError
+from ..kernels.counting import Crosstab, cross_tabulate
 from ..study.areas import CellAreas
 from ..study.arrays import unpack
 from ..study.categories import encode, scan_codes

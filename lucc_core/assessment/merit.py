@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..parallel import in_threads, kernel, strips
+from ..kernels.parallel import in_threads, kernel, strips
 from ..study.legend import OUTSIDE
 from .confusion import accuracy_of, beyond_chance
 from .maps import Map, Nodata

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..parallel import in_threads, kernel, strips
+from ..kernels.parallel import in_threads, kernel, strips
 from ..study.legend import OUTSIDE
 from .maps import Maps
 from .merit import merit_of

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..counting import cross_tabulate
+from ..kernels.counting import cross_tabulate
 from ..study.study import Zones
 from . import merit
 from .confusion import CONFUSION, class_accuracy, quantity_exchange_shift

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..counting import Crosstab
 from ..errors import InputError
+from ..kernels.counting import Crosstab
 from ..study.legend import MAX_CLASSES
 from .maps import Map, Maps, Nodata, count_bytes, read_maps
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 from ..study.filling import Filled
 from ..study.findings import Findings
 from ..study.layers import Layer

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..ensemble import Mapper
 from ..errors import InputError
 from ..progress import reporting_to
+from ..simulation.ensemble import Mapper
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -10,18 +10,18 @@ import numpy as np
 from ..allocation.bids import Scene
 from ..allocation.sweep import Bidders
 from ..allocation.texture import busiest_window
-from ..conditions import changed_drivers
 from ..errors import InputError
+from ..kernels.parallel import strips
 from ..methods.default import Follower, NetworkModel, plain_network
-from ..model import Model
-from ..parallel import strips
-from ..plan import Plan
 from ..potential.drift import block_shift, spread
 from ..potential.scores import Scorer
 from ..potential.surface import Drift, Texture
 from ..potential.surroundings import BLOCK, with_halo
 from ..progress import track
-from ..run import Move
+from ..simulation.conditions import changed_drivers
+from ..simulation.model import Model
+from ..simulation.plan import Plan
+from ..simulation.run import Move
 from .client import send, submit
 
 if TYPE_CHECKING:

@@ -12,14 +12,14 @@ from dask.sizeof import sizeof
 from ..allocation.bids import Scene
 from ..allocation.sweep import LocalBidders
 from ..allocation.texture import fit_texture, recent_activity
-from ..conditions import changed_drivers
-from ..parallel import shifted
+from ..kernels.parallel import shifted
 from ..potential.drift import Lattice
 from ..potential.scores import Scorer
 from ..potential.surface import Strip, Texture
 from ..potential.surroundings import BLOCK
 from ..potential.weights import Weights
 from ..scenario import Scenario
+from ..simulation.conditions import changed_drivers
 from ..study.study import Study
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from ..regions import Region, regions_of
 from ..scenario import Scenario
+from ..study.regions import Region, regions_of
 from ..study.study import Study
 from ..tables import Table, read_table
 from ..tables.cells import folded

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 
 _LEVELS = 1 << 15
 

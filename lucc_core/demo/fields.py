@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage
 
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 
 BASE_KM = 0.3
 """The cell size on which valleys are carved and settlements placed."""

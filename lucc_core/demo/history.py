@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 
 URBAN, WATER, CROPLAND, BROADLEAF, CONIFER, BAMBOO = range(1, 7)
 CLAIMANTS = (WATER, URBAN, CROPLAND, BAMBOO, CONIFER)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 from . import geography
 from .fields import BASE_KM, BASE_SHAPE, BASE_SIZE, COARSE, Fields, Strokes, base_noise, distance_km, noise, ramp
 from .settlements import city_closeness, settle

@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from ..cache import cache_folder, digest, file_digest
 from ..errors import InputError
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 
 SEED = 2014
 FINEST_METRES, COARSEST_METRES = 30, 2000

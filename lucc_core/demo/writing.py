@@ -10,7 +10,7 @@ import pandas as pd
 import rasterio
 from rasterio.windows import Window
 
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 from ..progress import track
 from ..study.grid import Grid
 from ..study.study import SYNTHETIC_NOTICE

@@ -9,9 +9,7 @@ import numpy as np
 from ..allocation.bids import UNITS_PER_LOGIT
 from ..allocation.constraints import Constraints
 from ..allocation.noise import noise_offsets, noise_tile
-from ..conditions import changed_drivers
 from ..methods.default import NetworkModel
-from ..model import Model
 from ..potential.drift import Lattice
 from ..potential.encoding import MISSING, Encoding
 from ..potential.inference import static_logits
@@ -21,6 +19,8 @@ from ..potential.scores import _SETTLED_POINTS, Scorer
 from ..potential.surface import POINTS_PER_LOGIT, Drift, Surface, Texture
 from ..potential.surroundings import BLOCK, WINDOWS
 from ..scenario import Scenario
+from ..simulation.conditions import changed_drivers
+from ..simulation.model import Model
 from ..study.layers import Layer
 from ..study.sources import COMPONENTS
 from ..study.study import Study

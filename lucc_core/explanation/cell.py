@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..display import summary_html
 from ..errors import InputError
-from ..run import Run
+from ..simulation.run import Run
 from ..study.legend import OUTSIDE
 from ..study.study import Study
 from .adapter import NEIGHBOURHOOD, Features, Lens, StepLens, lens_of

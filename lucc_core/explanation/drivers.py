@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from ..errors import InputError, suggest
 from ..methods.zoned import ZonedModel
-from ..model import Model
+from ..simulation.model import Model
 from .adapter import Lens, lens_of
 from .evidence import Evidence
 

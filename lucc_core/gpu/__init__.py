@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from ..errors import InputError, suggest
 from ..methods.default import NetworkModel, plain_network
-from ..model import Model
+from ..simulation.model import Model
 
 DEVICES = ("auto", "cpu", "cuda")
 

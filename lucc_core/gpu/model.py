@@ -7,11 +7,11 @@ import numpy as np
 from numba import cuda
 
 from ..allocation.sweep import Bidders
+from ..kernels.parallel import in_threads, strips
 from ..methods.default import Follower, NetworkModel
-from ..parallel import in_threads, strips
-from ..plan import Plan
 from ..potential.surface import Drift
-from ..run import Move
+from ..simulation.plan import Plan
+from ..simulation.run import Move
 from ..study.legend import OUTSIDE
 from .sweep import CudaBidders, set_points
 

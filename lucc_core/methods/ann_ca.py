@@ -6,11 +6,11 @@ from ..allocation.constraints import Constraints
 from ..cache import Arrays
 from ..demand.base import Demand
 from ..demand.markov import PastPace
-from ..focal import Distances, disc_sums
-from ..model import Automaton
-from ..parallel import in_threads
-from ..plan import Plan
-from ..run import Move
+from ..kernels.focal import Distances, disc_sums
+from ..kernels.parallel import in_threads
+from ..simulation.model import Automaton
+from ..simulation.plan import Plan
+from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.legend import OUTSIDE, Role
 from ..study.study import Study

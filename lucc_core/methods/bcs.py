@@ -10,13 +10,13 @@ import pandas as pd
 from ..allocation.constraints import Constraints
 from ..allocation.flows import no_change, reroute
 from ..cache import Arrays
-from ..model import Automaton
-from ..parallel import in_threads, kernel
-from ..plan import Plan
+from ..kernels.parallel import in_threads, kernel
 from ..planning.assumptions import conversion_costs
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
-from ..run import Move
 from ..scenario import Scenario
+from ..simulation.model import Automaton
+from ..simulation.plan import Plan
+from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.study import Study
 from .perceptron import in_batches, sigmoid

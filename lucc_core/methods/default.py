@@ -12,11 +12,8 @@ from ..allocation.placement import place_flows
 from ..allocation.sweep import Bidders, LocalBidders
 from ..allocation.texture import busiest_window, fit_texture, recent_activity
 from ..cache import Arrays, cached_arrays, digest
-from ..conditions import changed_drivers
 from ..errors import InputError
-from ..model import Automaton, Model
-from ..parallel import in_threads
-from ..plan import Plan
+from ..kernels.parallel import in_threads
 from ..potential.drift import Lattice
 from ..potential.fitting import fit_weights
 from ..potential.neighbourhood import count_neighbours
@@ -25,8 +22,11 @@ from ..potential.settings import Settings
 from ..potential.store import code_digest, score_study, scores_key
 from ..potential.surface import POINTS_PER_LOGIT, Drift, Strip, Surface, Texture
 from ..potential.weights import Weights
-from ..run import Move
 from ..scenario import Scenario
+from ..simulation.conditions import changed_drivers
+from ..simulation.model import Automaton, Model
+from ..simulation.plan import Plan
+from ..simulation.run import Move
 from ..study.legend import OUTSIDE
 from ..study.study import Study
 

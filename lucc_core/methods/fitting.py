@@ -8,8 +8,8 @@ from typing import Any
 from ..demand.base import Demand
 from ..demand.zonal import ZonalDemand
 from ..errors import InputError, require, suggest
-from ..model import Model, checked_seed
 from ..potential.settings import Settings
+from ..simulation.model import Model, checked_seed
 from ..study.study import Study
 from .ann_ca import AnnCaModel
 from .bcs import BcsModel

@@ -12,11 +12,11 @@ from ..demand.base import Demand
 from ..demand.markov import DominantMarkov, Markov
 from ..demand.shares import ratio
 from ..errors import InputError
-from ..model import Automaton
-from ..plan import Plan, favoured
 from ..planning.assumptions import conversion_costs
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
-from ..run import Move
+from ..simulation.model import Automaton
+from ..simulation.plan import Plan, favoured
+from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.study import Study
 from .perceptron import in_batches

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ..cache import digest
-from ..conditions import changed_drivers
 from ..errors import InputError
 from ..explanation.adapter import SETTLED_LOG_ODDS, Features, Lens, lattice_scored_by
 from ..potential.drift import Lattice
@@ -22,6 +21,7 @@ from ..potential.surface import Drift, Texture, to_points
 from ..potential.weights import Weights
 from ..progress import track
 from ..scenario import Scenario
+from ..simulation.conditions import changed_drivers
 from ..study.study import Study
 from .supplied import SuppliedModel
 

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..cache import Arrays, cached_arrays, digest, file_digest
-from ..conditions import changed_drivers
-from ..model import Model
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 from ..scenario import Scenario
+from ..simulation.conditions import changed_drivers
+from ..simulation.model import Model
 from ..study.layers import Layer
 from ..study.study import Study
 from .perceptron import Perceptron

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..allocation.constraints import Constraints
 from ..allocation.placement import place_by_suitability
-from ..parallel import kernel
-from ..run import Move
+from ..kernels.parallel import kernel
+from ..simulation.run import Move
 from ..study.areas import CellAreas
 from ..study.legend import OUTSIDE
 from .published import LogOdds

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..cache import Arrays
 from ..errors import InputError
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 from ..potential import examples
 from ..potential.encoding import MAX_CATEGORIES
 from ..study.layers import Layer

@@ -14,13 +14,13 @@ from scipy.special import expit
 from ..allocation.placement import place_flows
 from ..cache import digest
 from ..errors import InputError
-from ..model import Automaton, Model
-from ..parallel import in_threads, strips
-from ..plan import Plan
+from ..kernels.parallel import in_threads, strips
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
 from ..potential.surface import POINTS_PER_LOGIT, Drift, Surface, Texture, lay_strips
-from ..run import Move
 from ..scenario import Scenario
+from ..simulation.model import Automaton, Model
+from ..simulation.plan import Plan
+from ..simulation.run import Move
 from ..study.findings import Findings
 from ..study.layers import Layer, align
 from ..study.legend import OUTSIDE

@@ -9,10 +9,10 @@ from ..allocation.constraints import Constraints, lay_out_rules
 from ..cache import digest
 from ..demand.base import Demand
 from ..errors import InputError
-from ..model import Automaton, Model
-from ..plan import Plan
-from ..regions import Region, regions_of
-from ..run import Run
+from ..simulation.model import Automaton, Model
+from ..simulation.plan import Plan
+from ..simulation.run import Run
+from ..study.regions import Region, regions_of
 from ..study.study import Study
 
 FEWEST_CHANGES = 100

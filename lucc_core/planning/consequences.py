@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..counting import cross_tabulate
 from ..demand.system_dynamics import SystemDynamics
 from ..errors import InputError, suggest
-from ..parallel import in_threads
-from ..regions import zones_named
-from ..run import Run
+from ..kernels.counting import cross_tabulate
+from ..kernels.parallel import in_threads
 from ..saving.saved_run import SavedRun
+from ..simulation.run import Run
+from ..study.regions import zones_named
 from ..study.study import Study
 from .fragmentation import fragmentation
 from .maps import lazy_map

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..counting import cross_tabulate
 from ..errors import InputError
-from ..parallel import in_threads
-from ..regions import zones_named
+from ..kernels.counting import cross_tabulate
+from ..kernels.parallel import in_threads
 from ..study.legend import OUTSIDE
+from ..study.regions import zones_named
 from ..study.study import Study
 from .consequences import AnyRun, consequences
 from .maps import lazy_map

@@ -11,13 +11,13 @@ from pyproj import Transformer
 from rasterio.features import rasterize
 
 from ..errors import InputError
-from ..focal import Distances
-from ..parallel import in_threads, strips
-from ..regions import zones_named
+from ..kernels.focal import Distances
+from ..kernels.parallel import in_threads, strips
 from ..study.ground import Ground
 from ..study.legend import OUTSIDE
-from ..study.regions import chosen_codes
+from ..study.regions import zones_named
 from ..study.study import Study
+from ..study.zones import chosen_codes
 from .drawings import Drawing
 from .geometry import MAX_VERTICES
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 from ..study.ground import Ground
 from ..study.legend import OUTSIDE
 from ..study.study import Study

@@ -11,11 +11,11 @@ import numpy as np
 
 from ..demand.base import Demand
 from ..demand.system_dynamics import SystemDynamics
-from ..ensemble import planned
 from ..errors import InputError, suggest
-from ..model import Model
-from ..plan import DEFAULT_STEP_YEARS
 from ..scenario import Scenario
+from ..simulation.ensemble import planned
+from ..simulation.model import Model
+from ..simulation.plan import DEFAULT_STEP_YEARS
 from ..study.study import Study
 from .outcomes import Outcome
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..allocation.constraints import MAX_RULE_ZONES, Barrier, Constraints, Incentive, count_strata, lay_out_rules
 from ..cache import digest
-from ..counting import cross_tabulate
 from ..errors import InputError
+from ..kernels.counting import cross_tabulate
 from ..scenario import Scenario
 from ..study.study import Study
 from .assumptions import conversion_costs

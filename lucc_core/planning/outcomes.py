@@ -8,9 +8,9 @@ import numpy as np
 from ..demand.base import Demand
 from ..demand.zonal import ZonalDemand
 from ..errors import InputError
-from ..model import Model
-from ..plan import default_demand, step_years
 from ..scenario import Scenario
+from ..simulation.model import Model
+from ..simulation.plan import default_demand, step_years
 from ..study.legend import Legend, Role
 from ..study.study import Study
 from .assumptions import demand_under

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 from ..study.drivers import Blend
 from ..study.layers import Layer
 from ..study.legend import OUTSIDE

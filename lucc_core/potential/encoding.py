@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 
 MISSING = 255
 MAX_CATEGORIES = 32

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..parallel import in_threads, kernel, shifted
+from ..kernels.parallel import in_threads, kernel, shifted
 from ..progress import track
 from ..study.legend import OUTSIDE
 from ..study.study import Study

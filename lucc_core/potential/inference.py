@@ -6,7 +6,7 @@ model starts without importing torch.
 
 import numpy as np
 
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 from .weights import Weights
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..parallel import in_threads, kernel
+from ..kernels.parallel import in_threads, kernel
 from ..study.layers import Layer
 from .encoding import Encoding
 from .surroundings import WINDOWS, interpolate

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parallel import clipped, in_threads, kernel, shifted
+from ..kernels.parallel import clipped, in_threads, kernel, shifted
 from ..study.legend import OUTSIDE
 from ..study.study import Study
 from .surroundings import WINDOWS, block_bands, count_blocks, interpolate, root_shares

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 
 RADIUS = 2
 NEIGHBOURS = (2 * RADIUS + 1) ** 2 - 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..parallel import clipped, in_threads, kernel, shifted
+from ..kernels.parallel import clipped, in_threads, kernel, shifted
 from ..study.legend import OUTSIDE
 from ..study.study import Study
 from .inference import static_logits

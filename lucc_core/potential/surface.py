@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..parallel import clipped, in_threads, kernel, strips
+from ..kernels.parallel import clipped, in_threads, kernel, strips
 
 POINTS_PER_LOGIT = 10
 _FRESH_YEARS = 10

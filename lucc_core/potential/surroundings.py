@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..parallel import in_threads, kernel, strips
+from ..kernels.parallel import in_threads, kernel, strips
 
 BLOCK = 4
 # In blocks. These are radii of about 5, 15 and 45 cells.

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..cache import cached_arrays
 from ..errors import InputError
-from ..parallel import in_threads
-from ..regions import zones_named
+from ..kernels.parallel import in_threads
 from ..study.layers import Layer
+from ..study.regions import zones_named
 from ..study.study import Study
 
 

@@ -17,9 +17,9 @@ from ..methods.default import NetworkModel
 from ..methods.fitting import METHODS, method_named
 from ..methods.published import PublishedModel
 from ..methods.zoned import ZonedModel
-from ..model import Model
 from ..potential.weights import Weights
-from ..regions import regions_of
+from ..simulation.model import Model
+from ..study.regions import regions_of
 from ..study.study import Study
 from .files import check_version, write_whole
 from .inputs import check_inputs, describe_inputs

@@ -11,10 +11,10 @@ import pandas as pd
 import xarray as xr
 
 from ..cache import digest, file_digest
-from ..counting import Crosstab, cross_tabulate
 from ..errors import InputError
-from ..run import Run
+from ..kernels.counting import Crosstab, cross_tabulate
 from ..scenario import Scenario
+from ..simulation.run import Run
 from ..study.categories import read_indices
 from ..study.layers import RasterFile
 from ..study.legend import Legend, hex_color

@@ -20,11 +20,11 @@ from .findings import Findings, listed
 from .layers import Layer
 from .legend import MAX_CLASSES, Legend
 from .lookups import read_carbon, read_classes, read_costs, read_statistics
-from .regions import chosen_codes, grid_around, open_zones
 from .rules import Restriction, Rules
 from .schema import MAX_DATES, AreaEntry, DriverEntry, LayerEntry, RestrictionEntry, understand
 from .sources import COMMON_NODATA, Sources, grid_of_landcover
 from .study import Study, Zones
+from .zones import chosen_codes, grid_around, open_zones
 
 _RESERVED_NAMES = ("landcover", "cell_area", "year", "code", "y", "x", "spatial_ref")
 

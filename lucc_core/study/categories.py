@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cache import cached_arrays, digest
 from ..errors import InputError
-from ..parallel import in_threads, kernel
+from ..kernels.parallel import in_threads, kernel
 from .layers import Layer
 
 _RECENT = 256

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..cache import cached_file, digest, file_digest
-from ..parallel import in_threads
+from ..kernels.parallel import in_threads
 from .layers import Layer
 
 _RECIPES = ("terrain.py", "ground.py", "distances.py", "vectors.py", "alignment.py")

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..cache import digest
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 from .ground import Ground
 from .layers import Layer
 from .vectors import Features, burn

@@ -13,7 +13,7 @@ from pyproj.exceptions import ProjError
 from rasterio.crs import CRS
 
 from ..errors import InputError
-from ..parallel import strips
+from ..kernels.parallel import strips
 from .areas import CellAreas, measure_cells
 
 

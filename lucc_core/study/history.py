@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..cache import cached_arrays, digest
-from ..counting import Crosstab, cross_tabulate
-from ..parallel import in_threads
+from ..kernels.counting import Crosstab, cross_tabulate
+from ..kernels.parallel import in_threads
 from .categories import read_indices
 from .grid import Grid
 from .layers import Layer

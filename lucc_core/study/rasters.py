@@ -18,7 +18,7 @@ from rasterio.io import MemoryFile
 
 from ..cache import cached_file, digest, file_digest
 from ..errors import InputError, suggest
-from ..parallel import strips
+from ..kernels.parallel import strips
 from .findings import listed
 from .grid import Grid
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..cache import digest
-from ..parallel import kernel
+from ..kernels.parallel import kernel
 from .alignment import read_padded
 from .ground import Ground
 from .layers import Layer

@@ -89,13 +89,13 @@ def execute(options: Namespace) -> None:
 
 def _run(options: Namespace, client: Any) -> None:
     import lucc_core as lucc
-    from lucc_core.analysis_export import check_analysis_folder
-    from lucc_core.changes import check_radius
-    from lucc_core.conditions import idle_levers
-    from lucc_core.ensemble import check_runs
-    from lucc_core.export import check_destination
     from lucc_core.methods.default import NetworkModel
-    from lucc_core.regions import zones_named
+    from lucc_core.saving.analysis import check_analysis_folder
+    from lucc_core.saving.export import check_destination
+    from lucc_core.simulation.changes import check_radius
+    from lucc_core.simulation.conditions import idle_levers
+    from lucc_core.simulation.ensemble import check_runs
+    from lucc_core.study.regions import zones_named
 
     seconds: dict[str, float] = {}
 
@@ -165,7 +165,7 @@ def _run(options: Namespace, client: Any) -> None:
 def _completed(options: Namespace, saved: "SavedScenario") -> Namespace:
     """The options, with the scenario file's for those that were not given."""
     from lucc_core import InputError
-    from lucc_core.scenario_file import model_beside
+    from lucc_core.saving.scenario_file import model_beside
 
     defaults: dict[str, Any] = {"seed": saved.run.seed, "step": saved.run.step, "to": saved.run.to}
     fitting = [key for key in ("method", "by", "train", "potentials") if getattr(options, key)]
@@ -181,7 +181,7 @@ def _completed(options: Namespace, saved: "SavedScenario") -> Namespace:
 
 def _check_saving(options: Namespace) -> None:
     from lucc_core import InputError
-    from lucc_core.export import is_result
+    from lucc_core.saving.export import is_result
     from lucc_core.saving.files import check_free
     from lucc_core.saving.model_file import check_savable
 

@@ -5,8 +5,8 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from lucc_core import consequences, consequences_by_zone
-from lucc_core.export import geotiff_bytes
 from lucc_core.planning.consequences import AnyRun
+from lucc_core.saving.export import geotiff_bytes
 
 from ..views.chart import csv_bytes
 

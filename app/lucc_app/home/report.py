@@ -14,8 +14,8 @@ from jinja2 import Environment, StrictUndefined
 
 from lucc_core import INDICATORS, METHODS, SavedRun, Scenario, consequences
 from lucc_core.assessment import Hindcast
-from lucc_core.export import describe_run
 from lucc_core.planning.consequences import AnyRun
+from lucc_core.saving.export import describe_run
 from lucc_core.saving.files import write_whole
 from lucc_core.scenario import ASSUMPTIONS, LEVERS
 

@@ -11,8 +11,8 @@ from bokeh.models.annotations.geometry import BoxAnnotation
 from bokeh.models.annotations.labels import Label
 
 from lucc_core import Study
-from lucc_core.plan import Plan
-from lucc_core.run import Run
+from lucc_core.simulation.plan import Plan
+from lucc_core.simulation.run import Run
 
 from .plotting import INK, MUTED, RULE, class_labels, darkened, format_km2, frame_options, largest, once, quiet_axes
 

@@ -8,9 +8,9 @@ import xarray as xr
 from holoviews.plotting.util import linear_gradient
 
 from lucc_core import InputError
-from lucc_core.changes import DENSITY_RADIUS, change_amplitude, change_density, class_changes
 from lucc_core.errors import suggest
-from lucc_core.run import Run
+from lucc_core.simulation.changes import DENSITY_RADIUS, change_amplitude, change_density, class_changes
+from lucc_core.simulation.run import Run
 
 from .bars import row_bars
 from .chart import Chart

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import lucc_core as lucc
-from lucc_core.run import Run
+from lucc_core.simulation.run import Run
 
 from .card import markup
 from .plotting import format_number

@@ -8,7 +8,7 @@ from threading import Event
 import numpy as np
 import xarray as xr
 
-from lucc_core.parallel import in_threads, kernel, strips
+from lucc_core.kernels.parallel import in_threads, kernel, strips
 from lucc_core.study.legend import OUTSIDE
 
 # One thread for all sessions: two of datashader's parallel kernels at once abort the process.

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from lucc_core.ensemble import Ensemble
 from lucc_core.planning.differences import Difference
+from lucc_core.simulation.ensemble import Ensemble
 from lucc_core.study.legend import OUTSIDE
 
 from .layers import UNCHANGED, Palette, Picture, over_unchanged

@@ -9,7 +9,7 @@ import holoviews as hv
 import numpy as np
 
 from lucc_core import Study
-from lucc_core.counting import Crosstab
+from lucc_core.kernels.counting import Crosstab
 from lucc_core.study.legend import Legend
 
 from .plotting import INK, class_labels, darkened, format_km2, frame_options, largest

@@ -10,7 +10,7 @@ import pandas as pd
 import panel as pn
 
 import lucc_core as lucc
-from lucc_core.ensemble import Ensemble
+from lucc_core.simulation.ensemble import Ensemble
 
 from ..background import Job, one_update
 from ..tasks import Task

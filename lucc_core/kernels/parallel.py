@@ -13,8 +13,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from .cache import cache_folder
-from .progress import track
+from ..cache import cache_folder
+from ..progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

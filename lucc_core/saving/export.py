@@ -12,17 +12,17 @@ from uuid import uuid4
 import numpy as np
 from rasterio.io import MemoryFile
 
-from .analysis_export import float_geotiff_bytes, remove_analysis
-from .cache import digest, file_digest
-from .ensemble import Ensemble
-from .errors import InputError
-from .parallel import in_threads
-from .planning.consequences import forest_target_percent
-from .run import Run
-from .saving.files import check_writable
-from .saving.saved_run import FORMAT_VERSION, RECORD, START_MAP, run_id
-from .study.study import Study
-from .tables import write_csv
+from ..cache import digest, file_digest
+from ..errors import InputError
+from ..kernels.parallel import in_threads
+from ..planning.consequences import forest_target_percent
+from ..simulation.ensemble import Ensemble
+from ..simulation.run import Run
+from ..study.study import Study
+from ..tables import write_csv
+from .analysis import float_geotiff_bytes, remove_analysis
+from .files import check_writable
+from .saved_run import FORMAT_VERSION, RECORD, START_MAP, run_id
 
 _ENSEMBLE = ("area_bands.csv", "change_frequency.tif")
 # The record is last, which is the order in which they appear.

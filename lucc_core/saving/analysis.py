@@ -8,17 +8,17 @@ import numpy as np
 import xarray as xr
 from rasterio.io import MemoryFile
 
-from .cache import file_digest
-from .changes import DENSITY_RADIUS, amplitude_map, change_amplitude, change_density, class_changes
-from .demand.markov import Markov
-from .errors import InputError
-from .parallel import in_threads
-from .planning.consequences import consequences, consequences_by_zone
-from .run import Run
-from .saving.files import check_writable
-from .saving.saved_run import run_id
-from .study.study import Study
-from .tables import write_csv
+from ..cache import file_digest
+from ..demand.markov import Markov
+from ..errors import InputError
+from ..kernels.parallel import in_threads
+from ..planning.consequences import consequences, consequences_by_zone
+from ..simulation.changes import DENSITY_RADIUS, amplitude_map, change_amplitude, change_density, class_changes
+from ..simulation.run import Run
+from ..study.study import Study
+from ..tables import write_csv
+from .files import check_writable
+from .saved_run import run_id
 
 _RECORD = "analysis.json"
 _TABLES = ("changes.csv", "markov_matrix.csv", "amplitude.csv", "consequences.csv", "consequences_by_zone.csv")

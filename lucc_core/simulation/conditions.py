@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .demand.base import Demand
-from .demand.climate import GLOBAL_WARMING, ZHEJIANG_WARMING, warming_since_start
-from .errors import InputError, suggest
-from .scenario import Scenario
-from .study.drivers import Blend
-from .study.layers import Layer
-from .study.study import Study
+from ..demand.base import Demand
+from ..demand.climate import GLOBAL_WARMING, ZHEJIANG_WARMING, warming_since_start
+from ..errors import InputError, suggest
+from ..scenario import Scenario
+from ..study.drivers import Blend
+from ..study.layers import Layer
+from ..study.study import Study
 
 
 def changed_drivers(study: Study, scenario: Scenario, year: int) -> dict[str, Layer]:

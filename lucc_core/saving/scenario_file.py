@@ -11,14 +11,14 @@ from typing import Any, get_args
 
 import tomli_w
 
-from .errors import InputError, suggest
-from .model import Model, checked_seed
-from .plan import DEFAULT_STEP_YEARS
-from .run import Run
-from .saving.files import check_free, check_version, write_whole
-from .saving.model_file import SUFFIX, save_model
-from .scenario import PRESETS, Scenario
-from .study.schema import MAX_FILE_BYTES, read_toml
+from ..errors import InputError, suggest
+from ..scenario import PRESETS, Scenario
+from ..simulation.model import Model, checked_seed
+from ..simulation.plan import DEFAULT_STEP_YEARS
+from ..simulation.run import Run
+from ..study.schema import MAX_FILE_BYTES, read_toml
+from .files import check_free, check_version, write_whole
+from .model_file import SUFFIX, save_model
 
 FORMAT_VERSION = 1
 MAX_TEXT_LENGTH = 500_000

@@ -10,17 +10,17 @@ from typing import Any, ClassVar
 import numpy as np
 import xarray as xr
 
-from .allocation.constraints import Constraints, lay_out_rules
-from .allocation.zonewise import allocate_by_zone
-from .demand.base import Demand
-from .display import summary_html
-from .errors import InputError
+from ..allocation.constraints import Constraints, lay_out_rules
+from ..allocation.zonewise import allocate_by_zone
+from ..demand.base import Demand
+from ..display import summary_html
+from ..errors import InputError
+from ..scenario import Scenario
+from ..study.legend import OUTSIDE
+from ..study.regions import Region
+from ..study.study import Study
 from .plan import DEFAULT_STEP_YEARS, Plan, default_demand, plan_run
-from .regions import Region
 from .run import Move, Run, Step
-from .scenario import Scenario
-from .study.legend import OUTSIDE
-from .study.study import Study
 
 Automaton = Callable[[Move], np.ndarray]
 """One run's allocation rule. It is called for each step in turn, and returns a new map."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..study.areas import CellAreas
 from .parallel import in_threads, kernel, strips, thread_count
-from .study.areas import CellAreas
 
 _CACHE_SIZED_CELLS = 1 << 18
 _LANES = 8

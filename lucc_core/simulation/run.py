@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .allocation.constraints import Constraints
-from .counting import Crosstab, cross_tabulate
-from .display import summary_html, thumbnails
-from .errors import InputError
-from .parallel import STRIP_CELLS, in_threads, kernel, strips
+from ..allocation.constraints import Constraints
+from ..display import summary_html, thumbnails
+from ..errors import InputError
+from ..kernels.counting import Crosstab, cross_tabulate
+from ..kernels.parallel import STRIP_CELLS, in_threads, kernel, strips
+from ..progress import track
+from ..study.study import Study
 from .plan import Plan, Planner
-from .progress import track
-from .study.study import Study
 
 if TYPE_CHECKING:
     from .model import Automaton, Model

@@ -7,20 +7,20 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from .allocation.constraints import Barrier, Constraints, lay_out_rules
-from .allocation.flows import fit_flows, nearest_totals, whole_numbers
-from .allocation.habits import Habits
+from ..allocation.constraints import Barrier, Constraints, lay_out_rules
+from ..allocation.flows import fit_flows, nearest_totals, whole_numbers
+from ..allocation.habits import Habits
+from ..demand.base import Demand
+from ..demand.shares import ratio
+from ..demand.system_dynamics import SystemDynamics
+from ..demand.zonal import ZonalDemand
+from ..display import summary_html
+from ..errors import InfeasibleDemand, InputError, require
+from ..planning.assumptions import conversion_costs, demand_under, unused_edits
+from ..planning.layout import constraints_under
+from ..scenario import Scenario
+from ..study.study import Study
 from .conditions import check_conditions
-from .demand.base import Demand
-from .demand.shares import ratio
-from .demand.system_dynamics import SystemDynamics
-from .demand.zonal import ZonalDemand
-from .display import summary_html
-from .errors import InfeasibleDemand, InputError, require
-from .planning.assumptions import conversion_costs, demand_under, unused_edits
-from .planning.layout import constraints_under
-from .scenario import Scenario
-from .study.study import Study
 
 DEFAULT_STEP_YEARS = 5
 MAX_YEARS = 500

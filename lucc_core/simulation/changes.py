@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .counting import cross_tabulate
-from .errors import InputError
-from .focal import disc_sums
-from .regions import zones_named
+from ..errors import InputError
+from ..kernels.counting import cross_tabulate
+from ..kernels.focal import disc_sums
+from ..study.lazy import lazy_variable
+from ..study.legend import OUTSIDE
+from ..study.regions import zones_named
+from ..study.study import Study
 from .run import Run
-from .study.lazy import lazy_variable
-from .study.legend import OUTSIDE
-from .study.study import Study
 
 DENSITY_RADIUS, MAX_RADIUS = 100, 1000
 

@@ -1,0 +1,1 @@
+"""Compiled loops that all other parts use, and the threads that run them."""
