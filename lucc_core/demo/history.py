@@ -1,6 +1,7 @@
 """Land cover at each date: every class in turn takes the free cells that suit it best, until it has its share."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -23,20 +24,23 @@ _RANKS_PER_TREND = 8
 
 
 class Claims:
-    """How much each of the `CLAIMANTS` wants some cells, in 15 bytes a cell.
+    """How much each of the `CLAIMANTS` wants some cells. Its 15 bytes a cell wait in the file `scratch`, not in memory.
 
     `suitability` is that of the last date, within ±15. `trend` is its gain in a decade, within ±2.
     """
 
-    def __init__(self, suitability: np.ndarray, trend: np.ndarray) -> None:
-        self._ranks = (suitability.clip(-15, 15) * _RANKS_PER_UNIT + _RANKS // 2).astype(np.int16)
-        self._trends = (trend * (_RANKS_PER_UNIT / _RANKS_PER_TREND)).clip(-127, 127).astype(np.int8)
-        self.cells = suitability.shape[1]
+    def __init__(self, suitability: np.ndarray, trend: np.ndarray, scratch: Path) -> None:
+        self.cells, self._scratch = suitability.shape[1], scratch
+        self._row = np.dtype([("ranks", np.int16, (self.cells,)), ("trends", np.int8, (self.cells,))])
+        rows = np.empty(len(CLAIMANTS), self._row)
+        rows["ranks"] = suitability.clip(-15, 15) * _RANKS_PER_UNIT + _RANKS // 2
+        rows["trends"] = (trend * (_RANKS_PER_UNIT / _RANKS_PER_TREND)).clip(-127, 127)
+        scratch.write_bytes(rows.tobytes())
 
     def ranks(self, code: int, decades_ago: int) -> np.ndarray:
         """From 1 up: 0 is kept for cells that are not free."""
-        row = CLAIMANTS.index(code)
-        return (self._ranks[row] - self._trends[row] * np.int16(decades_ago * _RANKS_PER_TREND)).clip(1, _RANKS - 1)
+        (row,) = np.fromfile(self._scratch, self._row, 1, offset=CLAIMANTS.index(code) * self._row.itemsize)
+        return (row["ranks"] - row["trends"] * np.int16(decades_ago * _RANKS_PER_TREND)).clip(1, _RANKS - 1)
 
 
 def covers(blocks: Sequence[Claims]) -> Iterator[tuple[int, list[np.ndarray]]]:

@@ -1,6 +1,8 @@
 """Keep the generated study in the cache, and generate it again when it is incomplete or damaged."""
 
+import ctypes
 import shutil
+import sys
 from importlib.resources import files
 from pathlib import Path
 
@@ -37,7 +39,14 @@ def demo_study_file(cell_metres: int) -> Path:
             folder.mkdir()
             write_study(folder, cell_metres, SEED)
             seal.write_bytes(_contents(folder))
+            _release_freed_memory()
     return folder / "study.toml"
+
+
+def _release_freed_memory() -> None:
+    """glibc would keep the half gigabyte that the tiles took, and the large arrays of a fit cannot use it."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def _recipe() -> list[bytes]:

@@ -4,6 +4,7 @@ import tomllib
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -85,8 +86,13 @@ def write_study(folder: Path, cell_metres: int, seed: int) -> None:
     for layer, names in landscape.zoning.names.items():
         pd.DataFrame({"code": range(1, len(names) + 1), "name": names}).to_csv(folder / f"{layer}.csv", index=False)
     tiles = _tiles(grid)
-    claims = _write_layers(folder, grid, tiles, landscape)
-    del landscape
+    with TemporaryDirectory(dir=folder) as scratch:
+        claims = _write_layers(folder, grid, tiles, landscape, Path(scratch))
+        del landscape
+        _write_covers(folder, grid, tiles, claims)
+
+
+def _write_covers(folder: Path, grid: Grid, tiles: list[_Tile], claims: list[Claims]) -> None:
     classes = tomllib.loads((folder / "study.toml").read_text(encoding="utf-8"))["classes"]
     colors = {int(code): tuple(bytes.fromhex(land["color"][1:])) for code, land in classes.items()}
     for year, cover in track(covers(claims), "Drawing the demo's land cover", total=len(AREAS_KM2)):
@@ -109,15 +115,16 @@ def _tiles(grid: Grid) -> list[_Tile]:
     return tiles
 
 
-def _write_layers(folder: Path, grid: Grid, tiles: list[_Tile], landscape: Landscape) -> list[Claims]:
-    """Write the drivers and zones, and keep what the land cover is drawn from."""
+def _write_layers(folder: Path, grid: Grid, tiles: list[_Tile], landscape: Landscape, scratch: Path) -> list[Claims]:
+    """Write the drivers and zones, and keep in `scratch` what the land cover is drawn from."""
     with ExitStack() as open_files:
         rasters = {name: _Raster(folder / f"{name}.tif", grid, kept, open_files) for name, kept in _LAYERS.items()}
 
         def survey(tile: _Tile) -> tuple[dict[str, np.ndarray], Claims]:
             rows, columns = tile.window.toslices()
             place, suitability, trend = landscape.survey(rows, columns, tile.inside)
-            return {name: place[name] for name in rasters}, Claims(suitability, trend)
+            claims = Claims(suitability, trend, scratch / f"{rows.start}-{columns.start}")
+            return {name: place[name] for name in rasters}, claims
 
         def write(batch: list[_Tile]) -> list[Claims]:
             places, claims = zip(*in_threads(survey, batch), strict=True)
