@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,11 @@ from platformdirs import user_cache_path
 from .errors import InputError
 
 Arrays = dict[str, np.ndarray]
+
+MOST_BYTES = 8 << 30
+"""Of one kind of entry. Past it, those that were not used for longest go, unless they were used in the last day."""
+_DAY_SECONDS = 86_400
+_LARGE_BYTES = 1 << 20
 
 
 def cache_folder() -> Path:
@@ -53,6 +60,10 @@ def cached_file(kind: str, name: str, write: Callable[[Path], object]) -> Path:
                 finally:
                     unfinished.unlink(missing_ok=True)
                 seal.write_bytes(file_digest(path).encode())
+                if path.stat().st_size >= _LARGE_BYTES:
+                    _prune(path.parent, path.suffix)
+            with suppress(PermissionError):  # another user's entry
+                path.touch()
     except OSError as error:
         if error.errno is None:  # not from the system, but from a reader inside `write`
             raise
@@ -61,6 +72,15 @@ def cached_file(kind: str, name: str, write: Callable[[Path], object]) -> Path:
             "Make room there, or set LUCC_CACHE to a writable folder."
         ) from error
     return path
+
+
+def _prune(folder: Path, suffix: str) -> None:
+    with suppress(OSError):  # another process is pruning too
+        kept_bytes, entries = 0, [(path, path.stat()) for path in folder.glob(f"*{suffix}")]
+        for path, entry in sorted(entries, key=lambda pair: -pair[1].st_mtime):
+            kept_bytes += entry.st_size
+            if kept_bytes > MOST_BYTES and entry.st_mtime < time.time() - _DAY_SECONDS:
+                path.unlink()
 
 
 def cached_arrays(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:

@@ -1,11 +1,14 @@
 import errno
+import os
+import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 
-from lucc_core import InputError
+from lucc_core import InputError, make_study
 from lucc_core.cache import cached_arrays, cached_file
 
 SHARER = """
@@ -61,3 +64,23 @@ def test_two_processes_share_one_computation():
     command = [sys.executable, "-c", SHARER, sys.modules["lucc_core"].__path__[0]]
     processes = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert sorted(process.communicate()[0].split() for process in processes) == [["abc"], ["computed", "abc"]]
+
+
+def test_past_its_limit_a_kind_loses_what_was_not_used_for_longest(tmp_path, monkeypatch):
+    def entry(name, kind="test"):
+        return cached_file(kind, f"{name}.raw", lambda path: path.write_bytes(bytes(1 << 20)))
+
+    for days, path in enumerate([entry("recent"), entry("old"), entry("used"), entry("older"), entry("a", "other")], 2):
+        os.utime(path, (time.time() - days * 86_400,) * 2)
+    monkeypatch.setattr("lucc_core.cache.MOST_BYTES", 3 << 20)
+    entry("used"), entry("new")
+    assert {path.stem for path in tmp_path.rglob("*.raw")} == {"new", "used", "recent", "a"}
+    entry("b"), entry("c")
+    assert {path.stem for path in tmp_path.rglob("*.raw")} == {"b", "c", "new", "used", "a"}, "today's all stay"
+
+
+def test_an_open_study_outlives_its_cache(tmp_path):
+    cover, heights = np.uint8([[1, 2], [2, 2]]), np.float32([[0, 30], [0, 30]])
+    study = make_study({2000: cover, 2010: cover}, cell_size=30, drivers={"s": {"data": heights, "derive": "slope"}})
+    shutil.rmtree(tmp_path / "layers")
+    np.testing.assert_allclose(study.dataset.s, 45)

@@ -20,7 +20,10 @@ class Stored(Layer):
     def __init__(self, layer: Layer, *, dtype: type[np.floating] = np.float32) -> None:
         self._layer, self.grid, self.source, self._dtype = layer, layer.grid, layer.source, np.dtype(dtype)
         self._row_bytes = self.grid.width * self._dtype.itemsize
-        self._path = cached_file("layers", f"{self.digest}.raw", self._write)
+        self._path = self._store()
+
+    def _store(self) -> Path:
+        return cached_file("layers", f"{self.digest}.raw", self._write)
 
     def _write(self, path: Path) -> None:
         def write(rows: slice) -> None:
@@ -36,6 +39,8 @@ class Stored(Layer):
     def read(self, rows: slice, columns: slice = slice(None)) -> np.ndarray:
         rows, _ = self.grid.window(rows, columns)
         shape = rows.stop - rows.start, self.grid.width
+        if not self._path.exists():  # the cache was pruned while the study was open
+            self._path = self._store()
         values = np.fromfile(self._path, self._dtype, math.prod(shape), offset=rows.start * self._row_bytes)
         return values.reshape(shape)[:, columns]
 
