@@ -7,12 +7,13 @@ from builders import CLASSES, make_study, valley, write_raster, write_valley
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import convolve, distance_transform_edt
+from scipy.special import softmax
 
 import lucc_core as lucc
 from lucc_core.kernels.focal import Distances, disc_sums
 from lucc_core.methods import ann_ca, bcs
 from lucc_core.methods.roulette import spin
-from lucc_core.methods.samples import drivers_in, valid_cells
+from lucc_core.methods.samples import valid_cells
 from lucc_core.potential.neighbourhood import count_neighbours
 
 URBAN, WATER, CROPLAND, FOREST = range(4)
@@ -55,11 +56,8 @@ def roulette(weights, chance):
     return (chance[:, None] <= cumulative).argmax(axis=1)
 
 
-def spun(weights, chance, best):
-    cells, classes = weights.shape
-    return spin(
-        weights, np.ones((1, classes), bool), np.zeros(cells, np.int32), np.full(cells, 9, np.uint8), chance, best
-    )
+def spun(weights, chance):
+    return spin(weights, np.full(chance.size, 9, np.uint8), chance)
 
 
 def test_huang_overall_probability(study):
@@ -74,14 +72,14 @@ def test_huang_overall_probability(study):
 
     (band,), neighbours = model._start_bands, count_neighbours(cover, valid_cells(cover, ALL), 4)
     found = bcs.overall_probability(band.suitability, neighbours, inertia, model._ease(lucc.Scenario()), cover[valid])
-    np.testing.assert_allclose(found, literal, rtol=0.022, atol=5e-5)  # suitability is kept to 2 %
+    np.testing.assert_allclose(found.T, literal, rtol=0.022, atol=5e-5)  # suitability is kept to 2 %
 
 
 def test_huang_roulette():
     rng = np.random.default_rng(0)
     weights, chance = rng.random((5000, 6)) * (rng.random((5000, 6)) < 0.6), rng.random(5000)
     some = weights.any(axis=1)
-    drawn = spun(weights, chance, 6)
+    drawn = spun(weights.T.copy(), chance)
     np.testing.assert_array_equal(drawn[some], roulette(weights[some], chance[some]))
     assert set(drawn[~some]) == {9}
 
@@ -139,7 +137,7 @@ def test_qiang_inputs_and_network(study):
         *np.minimum(distances / model.arrays["reach"], 1),
     ]
     outputs = np.exp(forward(model.network.layers, np.transpose(inputs)))
-    found = np.exp(model.log_odds(cover, drivers_in(study, 2020))(ALL, valid_cells(cover, ALL)))
+    found = softmax(model.log_odds(cover, model.start_drivers)(ALL)(valid_cells(cover, ALL)).T, axis=1)
     np.testing.assert_allclose(found, outputs / outputs.sum(axis=1, keepdims=True), atol=1e-4)
 
 
@@ -147,7 +145,7 @@ def test_qiang_draw_among_the_top_three():
     rng = np.random.default_rng(1)
     weights, chance = rng.random((5000, 7)), rng.random(5000)
     top_three = np.where(weights >= np.sort(weights)[:, [-3]], weights, 0)
-    np.testing.assert_array_equal(spun(weights, chance, ann_ca.CHOICES), roulette(top_three, chance))
+    np.testing.assert_array_equal(spun(ann_ca.top_three(weights.T.copy()), chance), roulette(top_three, chance))
 
 
 @pytest.mark.parametrize("years", [5, 10, 30])

@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.stats import rankdata
 
 from ..errors import InputError, suggest
+from ..methods.samples import area_under_curve
 from ..methods.zoned import ZonedModel
+from ..simulation.maps import as_map
 from ..simulation.model import Model
 from .adapter import Lens, lens_of
 from .evidence import Evidence
@@ -79,7 +80,7 @@ class Explanation:
         left, entered = self._observed(source, target)
         evidence, rng = self._evidence, np.random.default_rng(0)
         columns = evidence.of(left, left, entered)
-        features, changed = evidence.features[:, columns], evidence.after[columns] == entered
+        features, changed = evidence.features.take(columns, axis=1), evidence.after[columns] == entered
         intact = area_under_curve(lens.log_odds(features, left, entered), changed)
 
         def loss(rows: np.ndarray) -> float:
@@ -118,7 +119,7 @@ class Explanation:
         left, entered = self._observed(source, target)
         evidence, parts = self._evidence, layout.drivers[driver]
         stayed = np.random.default_rng(0).permutation(evidence.of(left, left))[:_CURVE_CELLS]
-        features = evidence.features[:, stayed]
+        features = evidence.features.take(stayed, axis=1)
         seen = evidence.values[list(self.study.drivers).index(parts[0]), evidence.of(left, left, entered)]
         seen, categorical = seen[~np.isnan(seen)], self.study.drivers[parts[0]].categorical
         if len(parts) > 1:
@@ -141,9 +142,7 @@ class Explanation:
         left, entered = self._pair(source, target)
         odds, names = self.model.potential(entered), self.study.legend.names
         odds[self.study.start_cover != left] = np.nan
-        attrs = {"long_name": f"Log odds of {names[left]} → {names[entered]}"}
-        attrs |= {"comment": self.study.notice} if self.study.notice else {}
-        return self.study.grid.georeference(xr.Dataset({"potential": (("y", "x"), odds, attrs)})).potential
+        return as_map(self.study, "potential", odds, long_name=f"Log odds of {names[left]} → {names[entered]}")
 
     def __repr__(self) -> str:
         return "\n".join(filter(None, [f"Explanation of {self.model!r}", self.study.notice, self.limit]))
@@ -187,13 +186,3 @@ def why_closed(model: Model) -> str:
     if model.method == "potentials":
         return "Supplied potentials do not say which drivers made them. Fit the default method to rank the drivers."
     return f"The score of the method {model.method!r} is not split by driver. Fit the default method for that."
-
-
-def area_under_curve(scores: np.ndarray, changed: np.ndarray) -> float:
-    """The chance that a changed cell outscores an unchanged one, with ties counted as half.
-
-    >>> area_under_curve(np.array([1, 2, 2, 3]), np.array([False, False, True, True]))
-    0.875
-    """
-    count = changed.sum()
-    return float((rankdata(scores)[changed].mean() - (count + 1) / 2) / (changed.size - count))

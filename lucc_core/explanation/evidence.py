@@ -1,10 +1,11 @@
 """A sample of what happened between the observed maps, on which a fitted model is questioned."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from ..methods.samples import draw_cells, drivers_in, gather, read_drivers
+from ..methods.samples import draw_cells, sample_drivers
 from ..potential.surroundings import describe_surroundings
 from ..study.legend import OUTSIDE
 from .adapter import Features
@@ -36,19 +37,21 @@ class Evidence:
         study, classes = layout.study, len(layout.study.legend)
         intervals = study.history.intervals
         counts = np.sum([study.history.changes[years].cells for years in intervals], axis=0)
-        covers = {year: study.cover(year) for year in study.years[:-1]} | {study.start_year: study.start_cover}
+        # A long series of large maps would not fit in memory.
+        cover = lru_cache(maxsize=2)(study.cover)
+        seen = {year: cover(year).ravel()[trained_cells] for year in reversed(study.years)}
         trained = np.zeros((OUTSIDE + 1, OUTSIDE + 1), int)
-        for years in intervals:
-            np.add.at(trained, tuple(covers[year].ravel()[trained_cells] for year in years), 1)
+        for start, end in intervals:
+            np.add.at(trained, (seen[start], seen[end]), 1)
         untrained = counts - trained[:classes, :classes]
         unseen = untrained >= FEWEST_UNSEEN
         rates = CELLS_PER_OUTCOME / np.maximum(np.where(unseen, untrained, counts), 1)
 
         def sample(start: int, end: int) -> tuple[np.ndarray, ...]:
-            first, second, layers = covers[start], covers[end], drivers_in(study, start)
+            first, second = cover(start), cover(end)
             cells = draw_cells(study, first, second, rates, seed=start)
             cells = cells[~(unseen[first.ravel()[cells], second.ravel()[cells]] & np.isin(cells, trained_cells))]
-            before, values = first.ravel()[cells], gather(study, cells, lambda *band: read_drivers(layers, *band))
+            before, values = first.ravel()[cells], sample_drivers(study, start, cells)
             codes = np.empty(values.shape, np.uint8)
             for row, encoding in enumerate(layout.encodings.values()):
                 codes[row] = encoding.encode(values[row])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .parallel import kernel
+from .parallel import inlined, kernel
 
 _FAR = 65_535
 
@@ -13,30 +13,53 @@ def disc_sums(values: np.ndarray, rows: slice, radius: int) -> np.ndarray:
     >>> disc_sums(np.ones((3, 3), np.int8), slice(0, 2), 1).tolist()
     [[3, 4, 3], [4, 5, 4]]
     """
-    half_widths = np.sqrt(radius**2 - np.arange(-radius, radius + 1) ** 2).astype(np.int64)
+    half_widths = np.sqrt(radius**2 - np.arange(radius + 1) ** 2).astype(np.int64)
     # Running sums may wrap around: their differences are right all the same, and narrow ones vectorise better.
-    dtype = np.int16 if (2 * half_widths + 1).sum() < 2**15 else np.int32
+    dtype = np.int16 if 2 * (2 * half_widths + 1).sum() - (2 * radius + 1) < 2**15 else np.int32
     sums = np.zeros((rows.stop - rows.start, values.shape[1]), dtype)
-    _add_discs(values.view(np.int8), rows.start, half_widths, sums)
+    table = np.zeros(np.add(sums.shape, 2 * radius + 1), dtype)
+    _sum_areas(values.view(np.int8), rows.start - radius, radius, table)
+    _add_discs(table, half_widths, sums)
     return sums
 
 
 @kernel
-def _add_discs(values: np.ndarray, first_row: int, half_widths: np.ndarray, sums: np.ndarray) -> None:
-    (height, width), radius = values.shape, half_widths.size // 2
-    end_row = first_row + sums.shape[0]
-    running = np.zeros(width + 2 * radius + 1, sums.dtype)
-    for source in range(max(first_row - radius, 0), min(end_row + radius, height)):
-        line, filled, total = values[source], running[radius + 1 :], 0
-        for x in range(width):
-            total += line[x]
-            filled[x] = total
-        filled[width:] = total
-        for row in range(max(source - radius, first_row), min(source + radius + 1, end_row)):
-            half = half_widths[source - row + radius]
-            right, left, out = running[radius + half + 1 :], running[radius - half :], sums[row - first_row]
+def _sum_areas(values: np.ndarray, first_row: int, margin: int, table: np.ndarray) -> None:
+    """The summed-area table of `values` from `first_row` on, with a `margin` of columns. Beyond the map is 0."""
+    height, width = values.shape
+    for row in range(len(table) - 1):
+        above, line, total = table[row], table[row + 1], 0
+        if 0 <= first_row + row < height:
+            source, filled = values[first_row + row], line[margin + 1 :]
             for x in range(width):
-                out[x] += right[x] - left[x]
+                total += source[x]
+                filled[x] = total
+            filled[width:] = total
+        for x in range(line.size):
+            line[x] += above[x]
+
+
+@kernel
+def _add_discs(table: np.ndarray, half_widths: np.ndarray, sums: np.ndarray) -> None:
+    """A disc is the rectangles that end at each step of its outline, less the overlap of each with the next."""
+    radius = half_widths.size - 1
+    for row in range(len(sums)):
+        out = sums[row]
+        for reach in range(radius + 1):
+            half, inner = half_widths[reach], half_widths[reach + 1] if reach < radius else -1
+            if half == inner:
+                continue
+            top, bottom = table[row + radius - reach], table[row + radius + reach + 1]
+            _add_columns(top, bottom, radius - half, radius + half + 1, 1, out)
+            if inner >= 0:
+                _add_columns(top, bottom, radius - inner, radius + inner + 1, -1, out)
+
+
+@inlined
+def _add_columns(top: np.ndarray, bottom: np.ndarray, left: int, right: int, sign: int, out: np.ndarray) -> None:
+    a, b, c, d = bottom[right:], bottom[left:], top[right:], top[left:]
+    for x in range(out.size):
+        out[x] += sign * (a[x] - b[x] - c[x] + d[x])
 
 
 class Distances:

@@ -1,5 +1,8 @@
 """The ANN-CA of Qiang and Lam (2015): a network of changing surroundings, and a draw among its top three classes."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import numpy as np
 
 from ..allocation.constraints import Constraints
@@ -7,21 +10,21 @@ from ..cache import Arrays
 from ..demand.base import Demand
 from ..demand.markov import PastPace
 from ..kernels.focal import Distances, disc_sums
-from ..kernels.parallel import in_threads
+from ..kernels.parallel import in_threads, kernel, shifted
 from ..simulation.model import Automaton
 from ..simulation.plan import Plan
 from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.legend import OUTSIDE, Role
 from ..study.study import Study
-from .perceptron import in_batches, log_softmax
-from .published import LogOdds, PublishedModel
-from .roulette import finish, grant, openness, planned_change, shuffled, spin, strata_of, units_of
-from .samples import Scaling, draw_cells, drivers_in, gather, read_drivers, split
+from .perceptron import in_batches
+from .published import LogOdds, PublishedModel, Score
+from .ranking import finish
+from .roulette import grant, openness, planned_change, shuffled, spin, strata_of, units_of
+from .samples import Scaling, draw_cells, driver_reader, gather, sample_drivers, split
 from .settings import AnnCaSettings
 
 HIDDEN = 20
-CHOICES = 3
 RADIUS, WINDOW_CELLS = 7, 149
 CONTINUOUS: dict[Role, tuple[int, int]] = {"urban": (50, 40), "water": (7, 24)}
 """A radius, and the number of cells within it that urban land must exceed to be continuous, and water to be open."""
@@ -37,20 +40,20 @@ class Surroundings:
     def __init__(self, study: Study, cover: np.ndarray) -> None:
         self._cover, self._classes, self._distances = cover, len(study.legend), []
         for role, (radius, threshold) in CONTINUOUS.items():
-            has_role = np.pad(study.legend.with_role(role), (0, OUTSIDE + 1 - self._classes))
-            if has_role.any():
-                marked = _crowded(has_role[cover], radius, threshold, study.grid.strips)
+            if classes := np.flatnonzero(study.legend.with_role(role)).tolist():
+                present = reduce(np.logical_or, (cover == land for land in classes))
+                marked = _crowded(present, radius, threshold, study.grid.strips)
                 self._distances.append(Distances(marked))
 
-    def at(self, rows: slice, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The (class, cell) counts and the (role, cell) distances of `cells`, which lie in `rows`."""
-        top, places = max(rows.start - RADIUS, 0), cells - rows.start * self._cover.shape[1]
-        near, inner = self._cover[top : rows.stop + RADIUS], slice(rows.start - top, rows.stop - top)
-        counts = np.empty((self._classes, cells.size), np.uint8)
+    def within(self, rows: slice) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """Its result gives the (class, cell) counts and the (role, cell) distances of any cells in `rows`."""
+        top, first = max(rows.start - RADIUS, 0), rows.start * self._cover.shape[1]
+        near, inner = self._cover[top : rows.stop + RADIUS], shifted(rows, -top)
+        counts = np.empty((self._classes, self._cover[rows].size), np.uint8)
         for land in range(self._classes):
-            counts[land] = disc_sums(near == land, inner, RADIUS).take(places)
-        distances = [distances.within(rows).take(places) for distances in self._distances]
-        return counts, np.array(distances, np.float32).reshape(len(distances), cells.size)
+            counts[land] = disc_sums(near == land, inner, RADIUS).ravel()
+        distances = np.array([one.within(rows) for one in self._distances], np.float32).reshape(-1, counts.shape[1])
+        return lambda cells: (counts.take(cells - first, axis=1), distances.take(cells - first, axis=1))
 
 
 def _crowded(present: np.ndarray, radius: int, threshold: int, bands: list[slice]) -> np.ndarray:
@@ -73,15 +76,17 @@ class AnnCaModel(PublishedModel):
         from .training import train  # torch takes seconds to import
 
         years, classes = study.history.intervals[-1], len(study.legend)
-        first, layers = study.cover(years[0]), drivers_in(study, years[0])
+        first = study.cover(years[0])
         rate = max(settings.sample_share, _FEWEST_SAMPLES / max(study.history.changes[years].cells.sum(), 1))
         cells = draw_cells(study, first, study.start_cover, np.full((classes, classes), rate), seed)
-        around = Surroundings(study, first)
-        drivers = gather(study, cells, lambda rows, inside: read_drivers(layers, rows, inside))
-        counts, distances = np.split(gather(study, cells, lambda *band: np.vstack(around.at(*band))), [classes])
-        scaling, after = Scaling.learn(study, drivers), study.start_cover.ravel()[cells]
+        around, drivers = Surroundings(study, first), sample_drivers(study, years[0], cells)
+        counts, distances = gather(study, cells, lambda rows, inside: around.within(rows)(inside))
+        scaling, before, after = Scaling.learn(study, drivers), first.ravel()[cells], study.start_cover.ravel()[cells]
         reach = distances.max(axis=1, where=np.isfinite(distances), initial=1, keepdims=True)
-        inputs = _inputs(scaling, drivers, first.ravel()[cells], counts, distances, reach)
+
+        def inputs(chosen: np.ndarray | slice) -> np.ndarray:
+            return _inputs(scaling, drivers[:, chosen], before[chosen], counts[:, chosen], distances[:, chosen], reach)
+
         training, validation, test = split(cells.size, [0.7, 0.15, 0.15], seed)
         network, epochs = train(
             inputs,
@@ -95,8 +100,8 @@ class AnnCaModel(PublishedModel):
             patience=6,
             seed=seed,
         )
-        accuracy = (network.logits(inputs[:, test]).argmax(axis=0) == after[test]).mean()
-        persistence = (first.ravel()[cells[test]] == after[test]).mean()
+        likeliest = in_batches(lambda chosen: network.logits(inputs(chosen)).argmax(axis=0), np.sort(test))
+        accuracy, persistence = (likeliest == after[np.sort(test)]).mean(), (before[test] == after[test]).mean()
         facts = {"trained_cells": cells, "epochs": np.array(epochs), "test": np.array([accuracy, persistence])}
         return network.to_arrays() | scaling.to_arrays() | facts | {"reach": reach}
 
@@ -111,19 +116,15 @@ class AnnCaModel(PublishedModel):
         return (tested, *(f'No class has the role "{role}", so the distance to it is no input.' for role in lacking))
 
     def log_odds(self, cover: np.ndarray, drivers: dict[str, Layer]) -> LogOdds:
-        around = Surroundings(self.study, cover)
+        surroundings = Surroundings(self.study, cover)
 
-        def score(rows: slice, cells: np.ndarray) -> np.ndarray:
-            known = read_drivers(drivers, rows, cells), cover.ravel()[cells], *around.at(rows, cells)
+        def within(rows: slice) -> Score:
+            read, around, reach = driver_reader(drivers, rows), surroundings.within(rows), self.arrays["reach"]
+            return lambda cells: self.network.logits(
+                _inputs(self.scaling, read(cells), cover.ravel()[cells], *around(cells), reach)
+            )
 
-            def outputs(batch: slice) -> np.ndarray:
-                values, land, counts, distances = (part[..., batch] for part in known)
-                inputs = _inputs(self.scaling, values, land, counts, distances, self.arrays["reach"])
-                return log_softmax(self.network.logits(inputs))
-
-            return in_batches(outputs, cells.size, len(self.study.legend))
-
-        return score
+        return within
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
         grid, demand = self.study.grid, plan.demand
@@ -149,7 +150,7 @@ class AnnCaModel(PublishedModel):
                 wanted -= placed
             if pace is not None or not planned_change(quotas, rules):
                 return after
-            return finish(move, after, quotas, self.log_odds(after, drivers), rules, grid.areas, seed)
+            return finish(move, after, quotas, self.log_odds(after, drivers), rules, grid, seed)
 
         return advance
 
@@ -157,18 +158,42 @@ class AnnCaModel(PublishedModel):
         self, before: np.ndarray, cover: np.ndarray, drivers: dict[str, Layer], rules: Constraints, seed: list[int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The cells that draw another class, of those that this step has not changed yet, and those classes."""
-        score, can_move = self.log_odds(cover, drivers), rules.allowed.sum(axis=1) > 1
+        log_odds, can_move, opening = self.log_odds(cover, drivers), rules.allowed.sum(axis=1) > 1, openness(rules)
 
         def draw(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-            cells = np.flatnonzero((cover[rows] == before[rows]) & (cover[rows] != OUTSIDE))
+            def choose(cells: np.ndarray, chance: np.ndarray) -> np.ndarray:
+                logits = score(cells)
+                weights = np.exp(logits - logits.max(axis=0)) * opening.take(strata_of(cells, before, rules), axis=1)
+                return spin(top_three(weights), cover.ravel()[cells], chance)
+
+            score, cells = log_odds(rows), np.flatnonzero((cover[rows] == before[rows]) & (cover[rows] != OUTSIDE))
             cells += rows.start * cover.shape[1]
-            cells = cells[can_move[strata_of(cells, before, rules)]]
-            land, chance = cover.ravel()[cells], np.random.default_rng([*seed, rows.start]).random(cells.size)
-            strata = strata_of(cells, before, rules)
-            targets = spin(np.exp(score(rows, cells)), openness(rules), strata, land, chance, CHOICES)
-            return cells[targets != land], targets[targets != land]
+            if not can_move.all():
+                cells = cells[can_move[strata_of(cells, before, rules)]]
+            targets = in_batches(choose, cells, np.random.default_rng([*seed, rows.start]).random(cells.size))
+            moving = targets != cover.ravel()[cells]
+            return cells[moving], targets[moving]
 
         return shuffled(in_threads(draw, self.study.grid.strips), seed)
+
+
+@kernel
+def top_three(weights: np.ndarray) -> np.ndarray:
+    """The (class, cell) `weights`, with 0 for those below each cell's third largest."""
+    classes, cells = weights.shape
+    first = np.zeros(cells, weights.dtype)
+    second, third = first.copy(), first.copy()
+    for land in range(classes):
+        for cell in range(cells):
+            weight = weights[land, cell]
+            third[cell] = max(third[cell], min(second[cell], weight))
+            second[cell] = max(second[cell], min(first[cell], weight))
+            first[cell] = max(first[cell], weight)
+    kept = np.empty((classes, cells), weights.dtype)
+    for land in range(classes):
+        for cell in range(cells):
+            kept[land, cell] = weights[land, cell] * (weights[land, cell] >= third[cell])
+    return kept
 
 
 def _inputs(

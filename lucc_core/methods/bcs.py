@@ -20,9 +20,10 @@ from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.study import Study
 from .perceptron import in_batches, sigmoid
-from .published import LogOdds, PublishedModel
-from .roulette import finish, grant, openness, planned_change, shuffled, spin, strata_of, units_of
-from .samples import Scaling, draw_cells, drivers_in, gather, read_drivers, split, valid_cells
+from .published import LogOdds, PublishedModel, Score
+from .ranking import finish
+from .roulette import grant, openness, planned_change, shuffled, spin, strata_of, units_of
+from .samples import Scaling, area_under_curve, draw_cells, driver_reader, sample_drivers, split, valid_cells
 from .settings import BcsSettings
 
 HIDDEN = (30, 14)
@@ -47,15 +48,15 @@ class BcsModel(PublishedModel):
     def learn(cls, study: Study, settings: BcsSettings, seed: int) -> Arrays:
         from .training import train  # torch takes seconds to import
 
-        start, classes, layers = study.start_cover, len(study.legend), drivers_in(study, study.start_year)
+        start, classes = study.start_cover, len(study.legend)
         rate = settings.samples / study.history.start.cells.sum()
         cells = draw_cells(study, start, start, np.full((classes, classes), rate), seed)
-        drivers = gather(study, cells, lambda rows, inside: read_drivers(layers, rows, inside))
+        drivers = sample_drivers(study, study.start_year, cells)
         scaling, land = Scaling.learn(study, drivers), start.ravel()[cells]
         inputs = _inputs(scaling, drivers)
         training, test = split(cells.size, [0.7, 0.3], seed)
         network, epochs = train(
-            inputs,
+            lambda chosen: inputs[:, chosen],
             land,
             sizes=[*HIDDEN, classes],
             training=training,
@@ -68,7 +69,7 @@ class BcsModel(PublishedModel):
             squared_error=True,
         )
         scores = network.logits(inputs[:, test])
-        auc = [_auc(scores[kind], land[test] == kind) for kind in range(classes)]
+        auc = [area_under_curve(scores[kind], land[test] == kind) for kind in range(classes)]
         facts = {"trained_cells": cells[np.sort(training)], "epochs": np.array(epochs), "auc": np.array(auc)}
         return network.to_arrays() | scaling.to_arrays() | facts
 
@@ -82,14 +83,6 @@ class BcsModel(PublishedModel):
         listed = ", ".join(f"{name} {auc:.2f}" for name, auc in self.auc.dropna().items())
         return (f"AUC of the suitability after {self.epochs} epochs: {listed}.",)
 
-    def suitability(self, drivers: np.ndarray) -> np.ndarray:
-        """The (cell, class) suitability, from 0 to 1, for (driver, cell) values."""
-
-        def outputs(batch: slice) -> np.ndarray:
-            return sigmoid(self.network.logits(_inputs(self.scaling, drivers[:, batch])))
-
-        return in_batches(outputs, drivers.shape[1], len(self.study.legend))
-
     def prepare(self) -> "BcsModel":
         self._bands(self.start_drivers)
         return self
@@ -98,7 +91,7 @@ class BcsModel(PublishedModel):
         return self._ranking(cover, self._bands(drivers), self._ease(Scenario()))
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        areas, width, ease = self.study.grid.areas, self.study.grid.width, self._ease(plan.scenario)
+        grid, ease = self.study.grid, self._ease(plan.scenario)
 
         def advance(move: Move) -> np.ndarray:
             bands, before = self._bands(self.drivers(plan.scenario, move.year)), move.before
@@ -106,7 +99,7 @@ class BcsModel(PublishedModel):
             drawn = self._iterate(move, bands, rules, ease, seed)
             cells = np.flatnonzero(drawn != before)
             cells, targets = shuffled([(cells, drawn.ravel()[cells])], [seed, move.year])
-            strata, units = strata_of(cells, before, rules), units_of(cells, areas, width)
+            strata, units = strata_of(cells, before, rules), units_of(cells, grid.areas, grid.width)
             reached = no_change(move.flows.sum(axis=1), rules.classes)
             np.add.at(reached, (strata, targets), units)
             np.add.at(reached, (strata, before.ravel()[cells]), -units)
@@ -114,7 +107,7 @@ class BcsModel(PublishedModel):
             left = reroute(reached, rules.allowed, move.flows.sum(axis=0))
             undone = cells[~grant(strata, targets, units, left)]
             drawn.ravel()[undone] = before.ravel()[undone]
-            return finish(move, drawn, left, self._ranking(drawn, bands, ease), rules, areas, seed)
+            return finish(move, drawn, left, self._ranking(drawn, bands, ease), rules, grid, seed)
 
         return advance
 
@@ -126,16 +119,20 @@ class BcsModel(PublishedModel):
         planned, cell = planned_change(move.flows, rules), int(grid.areas.units.max())
         exchange = planned - int(gaps.clip(0).sum())
         inertia, earlier_gaps, visits = np.ones(rules.classes), gaps.copy(), _FIRST_VISITS
+        opening = openness(rules)
 
         def draw(band: _Band) -> tuple[np.ndarray, np.ndarray]:
+            def choose(ranks: np.ndarray, cells: np.ndarray, land: np.ndarray, chance: np.ndarray) -> np.ndarray:
+                neighbours = count_neighbours(cover, cells, rules.classes)
+                weights = overall_probability(band.suitability.take(ranks, axis=0), neighbours, inertia, ease, land)
+                return spin(weights * opening.take(strata_of(cells, move.before, rules), axis=1), land, chance)
+
             rng = np.random.default_rng([seed, move.year, iteration, band.rows.start])
             ranks = np.flatnonzero(rng.random(band.cells.size, np.float32) < visits)
             ranks = ranks[may_lose[cover.ravel()[band.cells[ranks]]]]
             cells = band.cells[ranks].astype(np.int64)
-            land, neighbours = cover.ravel()[cells], count_neighbours(cover, cells, rules.classes)
-            weights = overall_probability(band.suitability[ranks], neighbours, inertia, ease, land)
-            strata = strata_of(cells, move.before, rules)
-            targets = spin(weights, openness(rules), strata, land, rng.random(cells.size), rules.classes)
+            land = cover.ravel()[cells]
+            targets = in_batches(choose, ranks, cells, land, rng.random(cells.size))
             useful = (targets != land) & may_gain[targets]
             return cells[useful], targets[useful]
 
@@ -154,18 +151,22 @@ class BcsModel(PublishedModel):
         return cover
 
     def _ranking(self, cover: np.ndarray, bands: Sequence["_Band"], ease: np.ndarray) -> LogOdds:
-        classes, width = len(self.study.legend), cover.shape[1]
+        classes = len(self.study.legend)
 
-        def score(rows: slice, cells: np.ndarray) -> np.ndarray:
-            suitability = np.empty((cells.size, classes), np.uint8)
-            for band in bands:
-                inside = slice(*np.searchsorted(cells, np.array([band.rows.start, band.rows.stop]) * width))
-                suitability[inside] = band.suitability[band.cells.searchsorted(cells[inside].astype(band.cells.dtype))]
-            neighbours = np.maximum(count_neighbours(cover, cells, classes), np.float32(_TRACE))
-            weights = overall_probability(suitability, neighbours, np.ones(classes), ease, cover.ravel()[cells])
-            return np.log(np.maximum(weights, 1e-12))
+        def within(rows: slice) -> Score:
+            band, first = next(band for band in bands if band.rows == rows), rows.start * cover.shape[1]
+            ranks = np.empty(cover[rows].size, np.uint32)
+            ranks[band.cells - first] = np.arange(band.cells.size, dtype=np.uint32)
 
-        return score
+            def score(cells: np.ndarray) -> np.ndarray:
+                suitability = band.suitability.take(ranks[cells - first], axis=0)
+                neighbours = np.maximum(count_neighbours(cover, cells, classes), np.float32(_TRACE))
+                weights = overall_probability(suitability, neighbours, np.ones(classes), ease, cover.ravel()[cells])
+                return np.log(np.maximum(weights, 1e-12))
+
+            return score
+
+        return within
 
     def _ease(self, scenario: Scenario) -> np.ndarray:
         return 1 - conversion_costs(self.study, scenario)
@@ -181,10 +182,13 @@ class BcsModel(PublishedModel):
         start = self.study.start_cover
 
         def score(rows: slice) -> _Band:
-            cells = valid_cells(start, rows)
-            suitability = np.maximum(self.suitability(read_drivers(drivers, rows, cells)), SUITABILITY_OF_BYTE[-1])
-            as_bytes = np.rint(np.log(suitability) * -_STEPS_PER_LOG).astype(np.uint8)
-            return _Band(rows, cells.astype(np.uint32), as_bytes)
+            def as_bytes(cells: np.ndarray) -> np.ndarray:
+                suitability = sigmoid(self.network.logits(_inputs(self.scaling, read(cells))))
+                steps = np.log(np.maximum(suitability, SUITABILITY_OF_BYTE[-1])) * -_STEPS_PER_LOG
+                return np.rint(steps).astype(np.uint8)
+
+            read, cells = driver_reader(drivers, rows), valid_cells(start, rows)
+            return _Band(rows, cells.astype(np.uint32), np.ascontiguousarray(in_batches(as_bytes, cells).T))
 
         return in_threads(score, self.study.grid.strips, task="Scoring the map")
 
@@ -203,23 +207,16 @@ def _inputs(scaling: Scaling, drivers: np.ndarray) -> np.ndarray:
     return np.concatenate(scaling.inputs(drivers) or [np.zeros((1, drivers.shape[1]))], dtype=np.float32)
 
 
-def _auc(scores: np.ndarray, present: np.ndarray) -> float:
-    if present.all() or not present.any():
-        return np.nan
-    ranks, found = pd.Series(scores, dtype=float).rank().to_numpy(), present.sum()
-    return float((ranks[present].mean() - (found + 1) / 2) / (present.size - found))
-
-
 @kernel
 def overall_probability(
     suitability: np.ndarray, neighbours: np.ndarray, inertia: np.ndarray, ease: np.ndarray, current: np.ndarray
 ) -> np.ndarray:
-    """The paper's equation 2, by (cell, class). `suitability` is in bytes, and `ease` is 1 − cost."""
-    weights = np.empty(neighbours.shape, np.float32)
+    """The paper's equation 2, by (class, cell), from (cell, class) bytes and counts. `ease` is 1 − cost."""
+    weights, pull = np.empty((inertia.size, current.size), np.float32), (ease * inertia / NEIGHBOURS).astype(np.float32)
     for cell in range(current.size):
         for land in range(inertia.size):
-            suited, around = SUITABILITY_OF_BYTE[suitability[cell, land]], neighbours[cell, land] / NEIGHBOURS
-            weights[cell, land] = suited * around * inertia[land] * ease[current[cell], land]
+            suited = SUITABILITY_OF_BYTE[suitability[cell, land]]
+            weights[land, cell] = suited * neighbours[cell, land] * pull[current[cell], land]
     return weights
 
 

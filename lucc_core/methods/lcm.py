@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..allocation.flows import fit_flows
-from ..allocation.placement import place_by_suitability
 from ..cache import Arrays
 from ..demand.base import Demand
 from ..demand.markov import DominantMarkov, Markov
 from ..demand.shares import ratio
 from ..errors import InputError
+from ..kernels.parallel import kernel
 from ..planning.assumptions import conversion_costs
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
 from ..simulation.model import Automaton
@@ -19,9 +19,9 @@ from ..simulation.plan import Plan, favoured
 from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.study import Study
-from .perceptron import in_batches
-from .published import LogOdds, PublishedModel
-from .samples import Scaling, draw_cells, drivers_in, evidence_likelihood, gather, read_drivers, split, valid_cells
+from .published import LogOdds, PublishedModel, Score
+from .ranking import place_by_rank
+from .samples import Scaling, draw_cells, driver_reader, evidence_likelihood, sample_drivers, split
 from .settings import LcmSettings
 
 HIDDEN = 16
@@ -72,10 +72,10 @@ class LcmModel(PublishedModel):
         change, selected = study.history.changes[years], select_transitions(study, settings)
         outcomes = selected | np.diag(selected.any(axis=1) if selected.any() else np.ones(classes, bool))
         rates = np.minimum(outcomes * settings.samples / np.maximum(change.cells, 1), 1)
-        first, layers = study.cover(years[0]), drivers_in(study, years[0])
+        first = study.cover(years[0])
         cells = draw_cells(study, first, study.start_cover, rates, seed)
         before, after = first.ravel()[cells], study.start_cover.ravel()[cells]
-        drivers = gather(study, cells, lambda rows, inside: read_drivers(layers, rows, inside))
+        drivers = sample_drivers(study, years[0], cells)
         # Each sampled cell stands for 1 / rate cells of the map.
         scaling = Scaling.learn(study, drivers, changed=(before != after) / rates[before, after])
         evidence = evidence_likelihood(np.arange(classes), (change.units * selected).sum(axis=1), classes)
@@ -83,7 +83,7 @@ class LcmModel(PublishedModel):
         sources = np.nonzero(outcomes)[0]
         training, validation = split(cells.size, [0.5, 0.5], seed)
         network, epochs = train(
-            _inputs(scaling, drivers, evidence[before]),
+            lambda chosen: _inputs(scaling, drivers[:, chosen], evidence[before[chosen]]),
             output_of[before, after],
             sizes=[HIDDEN, sources.size],
             training=training,
@@ -123,23 +123,20 @@ class LcmModel(PublishedModel):
     def log_odds(self, cover: np.ndarray, drivers: dict[str, Layer]) -> LogOdds:
         output_of, evidence = self.arrays["output_of"], self.arrays["evidence"]
 
-        def score(rows: slice, cells: np.ndarray) -> np.ndarray:
-            values, classes = read_drivers(drivers, rows, cells), cover.ravel()[cells]
+        def within(rows: slice) -> Score:
+            read = driver_reader(drivers, rows)
 
-            def outputs(batch: slice) -> np.ndarray:
-                land = classes[batch]
-                logits = self.network.logits(_inputs(self.scaling, values[:, batch], evidence[land]))
-                own, each = np.take_along_axis(logits, output_of[land].T, axis=0), np.arange(land.size)
-                odds = np.where(self.selected[land].T, own - own[land, each], np.float32(NOT_MODELLED))
-                odds[land, each] = 0
-                return odds
+            def score(cells: np.ndarray) -> np.ndarray:
+                land = cover.ravel()[cells]
+                logits = self.network.logits(_inputs(self.scaling, read(cells), evidence.take(land)))
+                return _against_staying(logits, land, output_of)
 
-            return in_batches(outputs, cells.size, len(evidence))
+            return score
 
-        return score
+        return within
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        areas, classes, costs = self.study.grid.areas, len(self.study.legend), self.study.rules.costs
+        grid, classes, costs = self.study.grid, len(self.study.legend), self.study.rules.costs
         # The past rates already reflect the study's costs, so only an edit weighs on them.
         ease = ratio(1 - conversion_costs(self.study, plan.scenario), 1 - costs, otherwise=1)
         annual = plan.demand.annual if isinstance(plan.demand, Markov) else self.arrays["annual"]
@@ -153,21 +150,45 @@ class LcmModel(PublishedModel):
             strata = move.flows.sum(axis=1)
             expected = favoured(rates * ease * move.sizes[:, None], strata, rules)
             flows = fit_flows(strata, rules.allowed, move.flows.sum(axis=0), expected)
-            score = self.log_odds(cover, self.drivers(plan.scenario, move.from_year))
+            log_odds = self.log_odds(cover, self.drivers(plan.scenario, move.from_year))
             wanted = flows.reshape(-1, classes, classes).any(axis=0)
             lacks_potential = (wanted & ~self.selected & ~np.eye(classes, dtype=bool)).any(axis=1)
 
-            def suitability(rows: slice) -> np.ndarray:
-                cells = valid_cells(cover, rows)
-                odds, doubtful = score(rows, cells) * _STRETCH, lacks_potential[cover.ravel()[cells]]
-                # A transition without a potential goes beside land of its new class.
-                beside = count_neighbours(cover, cells[doubtful], classes) * np.float32(4 / NEIGHBOURS) - 2
-                odds[doubtful] = np.where(odds[doubtful] == NOT_MODELLED * _STRETCH, beside, odds[doubtful])
-                return odds
+            def within(rows: slice) -> Score:
+                modelled = log_odds(rows)
 
-            return place_by_suitability(cover, flows, suitability, rules, areas, seed=seed, year=move.year)
+                def score(cells: np.ndarray) -> np.ndarray:
+                    doubtful = np.flatnonzero(lacks_potential.take(cover.ravel()[cells]))
+                    odds = modelled(cells) * _STRETCH
+                    _favour_edges(odds, doubtful, count_neighbours(cover, cells[doubtful], classes))
+                    return odds
+
+                return score
+
+            return place_by_rank(cover, flows, within, rules, grid, seed=seed, year=move.year)
 
         return advance
+
+
+@kernel
+def _against_staying(logits: np.ndarray, classes: np.ndarray, output_of: np.ndarray) -> np.ndarray:
+    """(class, cell) log odds from the network's (output, cell) logits."""
+    odds = np.full((len(output_of), classes.size), NOT_MODELLED, np.float32)
+    for cell, land in enumerate(classes):
+        for target in range(len(output_of)):
+            if output_of[land, target] >= 0:
+                odds[target, cell] = logits[output_of[land, target], cell] - logits[output_of[land, land], cell]
+        odds[land, cell] = 0
+    return odds
+
+
+@kernel
+def _favour_edges(odds: np.ndarray, places: np.ndarray, neighbours: np.ndarray) -> None:
+    """A transition without a potential goes beside land of its new class: it scores from −2 to 2 by `neighbours`."""
+    for target in range(len(odds)):
+        for at, place in enumerate(places):
+            if odds[target, place] == NOT_MODELLED * _STRETCH:
+                odds[target, place] = neighbours[at, target] * (4 / NEIGHBOURS) - 2
 
 
 def _inputs(scaling: Scaling, drivers: np.ndarray, evidence: np.ndarray) -> np.ndarray:

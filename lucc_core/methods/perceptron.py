@@ -7,7 +7,8 @@ import numpy as np
 from ..cache import Arrays
 from ..potential.inference import dense
 
-_BATCH_CELLS = 4096
+# Not a power of two, at which the rows of a batch would compete for the same lines of the cache.
+_BATCH_CELLS = 4048
 
 
 def sigmoid(values: np.ndarray) -> np.ndarray:
@@ -16,12 +17,6 @@ def sigmoid(values: np.ndarray) -> np.ndarray:
     result += 1
     result *= 0.5
     return result
-
-
-def log_softmax(logits: np.ndarray) -> np.ndarray:
-    """Log probabilities from (outcome, cell) logits."""
-    shifted = logits - logits.max(axis=0)
-    return shifted - np.log(np.exp(shifted).sum(axis=0))
 
 
 class Perceptron:
@@ -45,10 +40,11 @@ class Perceptron:
         return values
 
 
-def in_batches(outputs: Callable[[slice], np.ndarray], cells: int, classes: int) -> np.ndarray:
-    """(cell, class) from the (class, cell) `outputs` of batches that stay in the processor's cache."""
-    result = np.empty((cells, classes), np.float32)
-    for first in range(0, cells, _BATCH_CELLS):
-        batch = slice(first, first + _BATCH_CELLS)
-        result[batch] = outputs(batch).T
-    return result
+def in_batches(work: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+    """`work(*arrays)`, on so few cells at a time that they stay in the processor's cache. Cells are the last axis.
+
+    >>> in_batches(np.add, np.arange(9000), np.ones((2, 9000), int))[:, -1].tolist()
+    [9000, 9000]
+    """
+    firsts = range(0, arrays[0].shape[-1] or 1, _BATCH_CELLS)
+    return np.concatenate([work(*(array[..., at : at + _BATCH_CELLS] for array in arrays)) for at in firsts], axis=-1)

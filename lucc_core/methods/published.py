@@ -7,19 +7,26 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import xarray as xr
 
 from ..cache import Arrays, cached_arrays, digest, file_digest
 from ..kernels.parallel import in_threads
 from ..scenario import Scenario
 from ..simulation.conditions import changed_drivers
+from ..simulation.maps import as_map
 from ..simulation.model import Model
 from ..study.layers import Layer
 from ..study.study import Study
-from .perceptron import Perceptron
-from .samples import Scaling, drivers_in, valid_cells
+from .perceptron import Perceptron, in_batches
+from .samples import Scaling, valid_cells
 
-LogOdds = Callable[[slice, np.ndarray], np.ndarray]
-"""For a band of rows and some valid cells in it: finite (cell, class) scores, on a scale of log odds."""
+# Log odds beyond these would overflow, and mean the same.
+_CERTAIN = 80
+
+Score = Callable[[np.ndarray], np.ndarray]
+"""For a batch of valid cells: finite (class, cell) log odds, up to a constant for each cell."""
+LogOdds = Callable[[slice], Score]
+"""For one of the grid's strips: reads what it needs, and gives the score of the cells in it."""
 
 
 class PublishedModel(Model):
@@ -75,18 +82,37 @@ class PublishedModel(Model):
         return self
 
     def potential(self, target: int) -> np.ndarray:
-        start, score = self.study.start_cover, self._start_odds
-        odds = np.full(start.shape, np.nan, np.float32)
+        def of_target(odds: np.ndarray, staying: np.ndarray, land: np.ndarray) -> np.ndarray:
+            return np.where(land == target, np.nan, odds[target] - staying)
+
+        return self._map_of(of_target)
+
+    def soft_potential(self) -> xr.DataArray:
+        """The network gives all classes at once, so one pass does."""
+
+        def of_any(odds: np.ndarray, staying: np.ndarray, land: np.ndarray) -> np.ndarray:
+            ratios = np.exp(np.minimum(odds - staying, _CERTAIN))
+            ratios[land, np.arange(land.size)] = 0
+            return -np.expm1(-np.log1p(ratios).sum(axis=0))
+
+        return as_map(self.study, "potential", self._map_of(of_any))
+
+    def _map_of(self, value: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """`value(log odds, those of staying, class)` for the cells of the start map."""
+        start, log_odds = self.study.start_cover, self._start_odds
+        values = np.full(start.shape, np.nan, np.float32)
 
         def fill(rows: slice) -> None:
-            cells = valid_cells(start, rows)
-            scores, land = score(rows, cells), start.ravel()[cells]
-            against_staying = scores[:, target] - scores[np.arange(cells.size), land]
-            odds.ravel()[cells] = np.where(land == target, np.nan, against_staying)
+            def of_batch(cells: np.ndarray) -> np.ndarray:
+                odds, land = score(cells), start.ravel()[cells]
+                return value(odds, odds[land, np.arange(land.size)], land)
+
+            score, cells = log_odds(rows), valid_cells(start, rows)
+            values.ravel()[cells] = in_batches(of_batch, cells)
 
         in_threads(fill, self.study.grid.strips)
-        return odds
+        return values
 
     @cached_property
     def _start_odds(self) -> LogOdds:
-        return self.log_odds(self.study.start_cover, drivers_in(self.study, self.study.start_year))
+        return self.log_odds(self.study.start_cover, self.start_drivers)

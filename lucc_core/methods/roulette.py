@@ -1,51 +1,33 @@
-"""The roulette wheel of `bcs` and `ann-ca`, and the ranked finish that makes their totals exact."""
+"""The roulette wheel of `bcs` and `ann-ca`, and the granting of its draws."""
 
 import numpy as np
 
 from ..allocation.constraints import Constraints
-from ..allocation.placement import place_by_suitability
 from ..kernels.parallel import kernel
-from ..simulation.run import Move
 from ..study.areas import CellAreas
-from ..study.legend import OUTSIDE
-from .published import LogOdds
-from .samples import valid_cells
 
 
 @kernel
-def spin(
-    weights: np.ndarray, allowed: np.ndarray, strata: np.ndarray, current: np.ndarray, chance: np.ndarray, best: int
-) -> np.ndarray:
-    """For each cell, a class drawn in proportion to its `weights`, among the `best` that its stratum allows.
+def spin(weights: np.ndarray, current: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """For each cell, a class drawn in proportion to its (class, cell) `weights`.
 
     `chance` is uniform from 0 to 1. A cell without any weight keeps its `current` class.
     """
-    classes = weights.shape[1]
-    drawn, wheel = current.copy(), np.empty(classes)
-    for cell in range(current.size):
-        for land in range(classes):
-            wheel[land] = weights[cell, land] * allowed[strata[cell], land]
-        if best < classes:
-            # The largest are marked by their sign.
-            for _ in range(best):
-                top = 0
-                for land in range(1, classes):
-                    top = land if wheel[land] > wheel[top] else top
-                wheel[top] = -abs(wheel[top])
-            for land in range(classes):
-                wheel[land] = max(-wheel[land], 0)
-        left = chance[cell] * wheel.sum()
-        for land in range(classes):
-            left -= wheel[land]
-            if left <= 0 and wheel[land] > 0:
-                drawn[cell] = land
-                break
-    return drawn
+    drawn, left = current.astype(np.int64), np.zeros(current.size)
+    for land in range(len(weights)):
+        for cell in range(current.size):
+            left[cell] += weights[land, cell]
+    left *= chance
+    for land in range(len(weights)):
+        for cell in range(current.size):
+            drawn[cell] = land if (left[cell] >= 0) & (weights[land, cell] > 0) else drawn[cell]
+            left[cell] -= weights[land, cell]
+    return drawn.astype(np.uint8)
 
 
 def openness(rules: Constraints) -> np.ndarray:
-    """(stratum, class): what `spin` multiplies a weight by. It is 0 where barred, and above 1 where favoured."""
-    return rules.allowed * np.exp(rules.bonus)
+    """(class, stratum): what the rules multiply a weight by. It is 0 where barred, and above 1 where favoured."""
+    return np.ascontiguousarray((rules.allowed * np.exp(rules.bonus)).T, np.float32)
 
 
 def shuffled(draws: list[tuple[np.ndarray, np.ndarray]], seed: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -77,16 +59,3 @@ def grant(rows: np.ndarray, columns: np.ndarray, units: np.ndarray, quotas: np.n
             quotas[rows[draw], columns[draw]] -= units[draw]
             granted[draw] = True
     return granted
-
-
-def finish(
-    move: Move, after: np.ndarray, left: np.ndarray, odds: LogOdds, rules: Constraints, areas: CellAreas, seed: int
-) -> np.ndarray:
-    """`after` with the flows that are `left` placed by rank, on cells that the step has not changed."""
-    if not planned_change(left, rules):
-        return after
-    free = np.where(after == move.before, after, np.uint8(OUTSIDE))
-    placed = place_by_suitability(
-        free, left, lambda rows: odds(rows, valid_cells(free, rows)), rules, areas, seed=seed, year=move.year
-    )
-    return np.where(free == OUTSIDE, after, placed)

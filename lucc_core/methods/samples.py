@@ -1,4 +1,4 @@
-"""Cells to train on, and their drivers as inputs from 0 to 1."""
+"""Cells to train and test on, and their drivers as inputs from 0 to 1."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -45,25 +45,45 @@ def split(cells: int, shares: Sequence[float], seed: int) -> list[np.ndarray]:
     return np.split(np.random.default_rng(seed).permutation(cells), np.rint(np.cumsum(shares)[:-1] * cells).astype(int))
 
 
-def gather(study: Study, cells: np.ndarray, read: Callable[[slice, np.ndarray], np.ndarray]) -> np.ndarray:
-    """`read(rows, the cells in them)` for every band of rows, joined along the last axis."""
+def gather(
+    study: Study, cells: np.ndarray, read: Callable[[slice, np.ndarray], Sequence[np.ndarray]]
+) -> list[np.ndarray]:
+    """The arrays that `read(rows, the cells in them)` gives for every band of rows, joined along their last axis."""
 
-    def read_band(rows: slice) -> np.ndarray:
+    def read_band(rows: slice) -> Sequence[np.ndarray]:
         first, last = np.searchsorted(cells, np.array([rows.start, rows.stop]) * study.grid.width)
         return read(rows, cells[first:last])
 
-    return np.concatenate(in_threads(read_band, study.grid.strips, task="Reading the sample"), axis=-1)
+    bands = in_threads(read_band, study.grid.strips, task="Reading the sample")
+    return [np.concatenate(parts, axis=-1) for parts in zip(*bands, strict=True)]
 
 
-def read_drivers(layers: Mapping[str, Layer], rows: slice, cells: np.ndarray) -> np.ndarray:
-    """The (driver, cell) values of `cells`, which lie in `rows`."""
-    values = [layer.read(rows).ravel()[cells - rows.start * layer.grid.width] for layer in layers.values()]
-    return np.array(values or np.empty((0, cells.size), np.float32))
+def driver_reader(layers: Mapping[str, Layer], rows: slice) -> Callable[[np.ndarray], np.ndarray]:
+    """Reads `rows` once. Its result gives the (driver, cell) values of any cells in them."""
+    bands = [(layer.read(rows).ravel(), rows.start * layer.grid.width) for layer in layers.values()]
+
+    def read(cells: np.ndarray) -> np.ndarray:
+        values = [band.take(cells - first) for band, first in bands]
+        return np.array(values or np.empty((0, cells.size), np.float32))
+
+    return read
 
 
-def drivers_in(study: Study, year: int) -> dict[str, Layer]:
-    """The drivers of a past year."""
-    return {name: driver.at(year) for name, driver in study.drivers.items()}
+def sample_drivers(study: Study, year: int, cells: np.ndarray) -> np.ndarray:
+    """The (driver, cell) values of sorted `cells` in a past year."""
+    layers = {name: driver.at(year) for name, driver in study.drivers.items()}
+    return gather(study, cells, lambda rows, inside: [driver_reader(layers, rows)(inside)])[0]
+
+
+def area_under_curve(scores: np.ndarray, present: np.ndarray) -> float:
+    """The chance that a cell that is `present` outscores one that is not, with ties as half. NaN without both kinds.
+
+    >>> area_under_curve(np.array([1, 2, 2, 3]), np.array([False, False, True, True]))
+    0.875
+    """
+    found, others = np.sort(scores[present]), np.sort(scores[~present])
+    beaten = others.searchsorted(found, "left").sum() + others.searchsorted(found, "right").sum()
+    return float(beaten / (2 * found.size * others.size)) if found.size and others.size else np.nan
 
 
 def evidence_likelihood(categories: np.ndarray, changed: np.ndarray, size: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Train a `Perceptron` by minibatch Adam."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,12 +14,12 @@ from .perceptron import Perceptron
 
 # An epoch counts as progress if the loss falls by this share of the first epoch's.
 _PROGRESS = 0.003
-_CHECKED_AT_ONCE = 1 << 14
+_CELLS_AT_ONCE = 1 << 14
 
 
 @one_thread()
 def train(
-    inputs: np.ndarray,
+    inputs: Callable[[np.ndarray | slice], np.ndarray],
     outcomes: np.ndarray,
     *,
     sizes: Sequence[int],
@@ -38,7 +38,7 @@ def train(
     Parameters
     ----------
     inputs, outcomes
-        The (input, cell) values, and each cell's true output.
+        Gives the (input, cell) values at some positions; and each cell's true output.
     sizes
         The hidden layers, then the output layer.
     training, watched
@@ -51,19 +51,22 @@ def train(
         (outcome, output): the outputs that the softmax runs over, for a cell with that outcome.
     """
     generator = torch.Generator().manual_seed(seed)
-    values, truth = torch.from_numpy(np.ascontiguousarray(inputs.T)), torch.from_numpy(outcomes.astype(np.int64))
-    barred = None if rivals is None else torch.from_numpy(np.where(rivals, 0, -np.inf).astype(np.float32))
-    learned, checked = torch.from_numpy(training), torch.from_numpy(watched)
+    values, truth = torch.from_numpy(_by_cell(inputs, outcomes.size)), torch.from_numpy(outcomes.astype(np.int64))
+    barred = None if rivals is None else torch.from_numpy(np.where(rivals.T, 0, -np.inf).astype(np.float32))
+    learned, checked = torch.from_numpy(training), torch.from_numpy(np.sort(watched))
+    targets = torch.eye(sizes[-1])
 
     def loss(cells: Tensor) -> Tensor:
-        logits, wanted = values[cells], truth[cells]
+        # With cells as the last axis, torch vectorises the softmax.
+        logits, wanted = values.index_select(0, cells).T, truth.index_select(0, cells)
         for depth, (matrix, bias) in enumerate(layers):
-            logits = functional.linear(logits.sigmoid() if depth else logits, matrix, bias)
+            logits = torch.addmm(bias, matrix, logits.sigmoid() if depth else logits)
         if squared_error:
-            return functional.mse_loss(logits.sigmoid(), functional.one_hot(wanted, sizes[-1]).float())
-        return functional.cross_entropy(logits if barred is None else logits + barred[wanted], wanted)
+            return functional.mse_loss(logits.sigmoid(), targets.index_select(1, wanted))
+        logits = logits if barred is None else logits + barred.index_select(1, wanted)
+        return functional.cross_entropy(logits[None], wanted[None])
 
-    layers = _first_guess(values[learned[:_CHECKED_AT_ONCE]], truth[learned], sizes, generator)
+    layers = _first_guess(values[learned[:_CELLS_AT_ONCE]], truth[learned], sizes, generator)
     optimiser = torch.optim.Adam([part for layer in layers for part in layer], learning_rate, fused=True)
     lowest, to_beat, progress, stalled = np.inf, np.inf, 0.0, 0
     for epoch in track(range(1, epochs + 1), "Training the network"):  # noqa: B007
@@ -72,7 +75,7 @@ def train(
             loss(cells).backward()
             optimiser.step()
         with torch.no_grad():
-            error = sum(loss(cells).item() * len(cells) for cells in checked.split(_CHECKED_AT_ONCE))
+            error = sum(loss(cells).item() * len(cells) for cells in checked.split(_CELLS_AT_ONCE))
             if error < lowest or patience is None:
                 lowest, best = error, Perceptron([torch.column_stack(layer).numpy() for layer in layers])
         progress = progress or _PROGRESS * error
@@ -80,6 +83,15 @@ def train(
         if stalled == patience:
             break
     return best, epoch
+
+
+def _by_cell(inputs: Callable[[slice], np.ndarray], cells: int) -> np.ndarray:
+    """(cell, input), filled a part at a time: a province's sample is too large to hold twice."""
+    values = np.empty((cells, len(inputs(slice(1)))), np.float32)
+    for first in range(0, cells, _CELLS_AT_ONCE):
+        part = slice(first, first + _CELLS_AT_ONCE)
+        values[part] = inputs(part).T
+    return values
 
 
 def _first_guess(
@@ -96,5 +108,5 @@ def _first_guess(
             bias = ((torch.bincount(truth, minlength=outputs) + 0.5) / (len(truth) + 1)).log()
         bias -= matrix @ values.mean(0)
         values = functional.linear(values, matrix, bias).sigmoid()
-        layers.append((matrix.requires_grad_(), bias.requires_grad_()))
+        layers.append((matrix.requires_grad_(), bias[:, None].clone().requires_grad_()))
     return layers

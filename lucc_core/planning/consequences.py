@@ -11,11 +11,11 @@ from ..errors import InputError, suggest
 from ..kernels.counting import cross_tabulate
 from ..kernels.parallel import in_threads
 from ..saving.saved_run import SavedRun
+from ..simulation.maps import lazy_map
 from ..simulation.run import Run
 from ..study.regions import zones_named
 from ..study.study import Study
 from .fragmentation import fragmentation
-from .maps import lazy_map
 
 AnyRun = Run | SavedRun
 

@@ -10,11 +10,11 @@ import xarray as xr
 from ..errors import InputError
 from ..kernels.counting import cross_tabulate
 from ..kernels.parallel import in_threads
+from ..simulation.maps import lazy_map
 from ..study.legend import OUTSIDE
 from ..study.regions import zones_named
 from ..study.study import Study
 from .consequences import AnyRun, consequences
-from .maps import lazy_map
 
 _DIFFERENCE = ("The same in both", "Changes only in the first", "Changes only in the second", "Changes differently")
 _DISPLACEMENT = ("As without the plan", "Change moved here", "Change prevented", "Changes differently")

@@ -1,6 +1,5 @@
 """What a run changed: by class, by district, and as a density."""
 
-from collections.abc import Callable
 from numbers import Integral
 
 import numpy as np
@@ -10,10 +9,8 @@ import xarray as xr
 from ..errors import InputError
 from ..kernels.counting import cross_tabulate
 from ..kernels.focal import disc_sums
-from ..study.lazy import lazy_variable
-from ..study.legend import OUTSIDE
 from ..study.regions import zones_named
-from ..study.study import Study
+from .maps import lazy_class_maps
 from .run import Run
 
 DENSITY_RADIUS, MAX_RADIUS = 100, 1000
@@ -54,7 +51,7 @@ def amplitude_map(run: Run, zones: str, year: int | None = None) -> xr.DataArray
     def read(land: int, rows: slice) -> np.ndarray:
         return amplitude[:, land].take(layout.indices(rows), mode="clip")
 
-    return _by_class(study, "amplitude", read, units="%")
+    return lazy_class_maps(study, "amplitude", read, units="%")
 
 
 def change_density(run: Run, year: int | None = None, *, radius: int = DENSITY_RADIUS) -> xr.DataArray:
@@ -68,20 +65,9 @@ def change_density(run: Run, year: int | None = None, *, radius: int = DENSITY_R
         net = (end[near] == land).view(np.int8) - (study.start_cover[near] == land).view(np.int8)
         return disc_sums(net, slice(rows.start - top, rows.stop - top), radius)
 
-    return _by_class(study, "density", read, units="cells", radius=radius)
+    return lazy_class_maps(study, "density", read, units="cells", radius=radius)
 
 
 def check_radius(radius: int) -> None:
     if not (isinstance(radius, Integral) and 1 <= radius <= MAX_RADIUS):
         raise InputError(f"The radius cannot be {radius!r}. Use a whole number of cells from 1 to {MAX_RADIUS}.")
-
-
-def _by_class(study: Study, name: str, read: Callable[[int, slice], np.ndarray], **attrs: object) -> xr.DataArray:
-    maps = lazy_variable(
-        lambda land, rows: np.where(study.start_cover[rows] == OUTSIDE, np.nan, read(land, rows)),
-        {"class": len(study.legend), "y": study.grid.height, "x": study.grid.width},
-        np.float32,
-        **attrs,
-        **({"comment": study.notice} if study.notice else {}),
-    )
-    return study.grid.georeference(xr.Dataset({name: maps}, {"class": study.legend.names}))[name]

@@ -17,11 +17,11 @@ import xarray as xr
 from ..demand.base import Demand
 from ..demand.system_dynamics import SystemDynamics
 from ..errors import InputError, suggest
-from ..planning.maps import lazy_map
 from ..planning.outcomes import Outcome
 from ..progress import track
 from ..scenario import LEVERS, Scenario
 from ..study.study import Study
+from .maps import lazy_map
 from .model import Model, checked_seed
 from .plan import DEFAULT_STEP_YEARS, Plan, plan_run
 
