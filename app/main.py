@@ -2,6 +2,6 @@
 
 import sys
 
-from lucc_app.page import TITLE, Page, loading
+from lucc_app.serving.page import TITLE, Page, loading
 
 Page(loading(*sys.argv[1:3])).servable(title=TITLE)

@@ -2,20 +2,30 @@
 
 python benchmarks/browser.py levers STUDY     from releasing a lever to the new area chart and the first new map
 python benchmarks/browser.py moves STUDY      from a move of the year slider, a zoom or a pan to the new picture
-python benchmarks/browser.py start [STUDY]    from starting the server to the first map, with an empty and a full cache
+python benchmarks/browser.py start STUDY      from starting the server to the first map
+python benchmarks/browser.py views STUDY      from a click to its drawn result, for every view and download
+
+With --cells in place of STUDY, a synthetic study is made for each number of --classes.
 """
 
 import argparse
+import math
 import os
 import runpy
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from playwright.sync_api import expect
+from synthetic import write_synthetic
+
 HELPERS = runpy.run_path(str(Path(__file__).resolve().parents[1] / "tests" / "browser.py"))
-Visit, chromium, served = (HELPERS[name] for name in ("Visit", "chromium", "served"))
+Visit, chromium, served, press, shown = (HELPERS[name] for name in ("Visit", "chromium", "served", "press", "shown"))
+LONGEST_WAIT_MILLISECONDS = 600_000
 
 # Each time ends after the frame in which the new data are painted. The map's title tells the new run's first map
 # from a late one of the old run.
@@ -47,13 +57,101 @@ PICTURE_STOPWATCH = """
 }
 """
 
+YEAR_ON_SHOW = """
+([first, last]) => {
+  const year = +lucc.models().map((model) => model.text?.match?.(/Land cover in (\\d+)/)?.[1]).find(Boolean)
+  return first <= year && year <= last
+}
+"""
+
+# A view is drawn once its maps have their pictures, and the page has nothing more to receive, lay out or paint.
+ACTIVITY = """
+() => {
+  const note = (time) => { window.busyUntil = Math.max(window.busyUntil ?? 0, time) }
+  const painted = () => requestAnimationFrame(() => setTimeout(() => note(performance.now())))
+  Bokeh.documents[0].on_change(painted, true)
+  new PerformanceObserver((tasks) => tasks.getEntries().forEach((task) => note(task.startTime + task.duration)))
+    .observe({type: "longtask"})
+  document.addEventListener("pointerup", (input) => note(window.clicked = input.timeStamp), true)
+}
+"""
+IS_DRAWN = """
+() => performance.now() - busyUntil > 500 && lucc.models().every((model) => !(model.data?.image?.[0].length <= 4))
+"""
+
+
+def time_views(study: str, pictures: Path | None) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        served(study, "--board", f"{folder}/board") as url,
+        chromium() as tabs,
+    ):
+        visit = Visit(tabs, url)
+        page = visit.page
+        page.set_default_timeout(LONGEST_WAIT_MILLISECONDS)
+        visit.wait_for_map()
+        page.locator(".years .noUi-handle").press("End")
+        visit.wait_for_end(_years(visit)[1])
+        page.evaluate(ACTIVITY)
+
+        def report(name: str, act: Callable[[], object], sign: str = "") -> None:
+            """`sign` is a text that shows only with the result."""
+            act()
+            if sign:
+                shown(page, sign).first.wait_for()
+            page.wait_for_function(IS_DRAWN, polling=100)
+            print(f"{name:<24}{page.evaluate('busyUntil - clicked') / 1000:6.2f} s", flush=True)
+            if pictures:
+                page.screenshot(path=pictures / f"{name.rstrip('?')}.png")
+
+        def view(button: str, sign: str = "", *, name: str = "") -> None:
+            report(name or button, partial(press, page, button), sign)
+
+        view("Change", "Change from", name="Change layer")
+        view("Plan", "What the plan moves")
+        view("Work backwards", "against a goal of")
+        view("Compare", "Pin this scenario")
+        view("Pin", "share seed")
+        press(page, "Fast")
+        expect(page.get_by_role("row", name="Now")).to_contain_text("Fast", timeout=LONGEST_WAIT_MILLISECONDS)
+        report("Compare another run", lambda: None)
+        view("Difference", "Changes only in")
+        view("Consequences", "The whole area in")
+        view("How sure?", "Each bar spans")
+        page.get_by_label("Runs").select_option(label="5")
+        view("Run replicates", "How often each cell has", name="Five replicates")
+        view("Model", "How the levers set", name="Assumptions")
+        view("Why here?", "Above zero")
+        report("One cell", page.locator(".card:visible", has_text="GeoTIFF").locator(".bk-events").click, "column ")
+        view("Intensity", "Speed of change")
+        press(page, "Validation")
+        shown(page, "Hits and errors by").wait_for()
+        print(f"{'Validation, first year':<24}{page.evaluate('performance.now() - clicked') / 1000:6.2f} s")
+        page.locator(".third .noUi-handle:visible").press("End")
+        shown(page, "provisional").first.wait_for(state="hidden")
+        report("Validation, last year", lambda: None)
+        view("Block size", "Error against no change")
+        view("TOC and AUC", "TOC curve")
+        view("Board", "None yet")
+        view("Take home", "Take the results home")
+        for name in ("Report", "Animation", "Maps", "Tables", "Scenario file", "Model file"):
+            with page.expect_download():
+                press(page, name)
+            print(f"{name:<24}{page.evaluate('performance.now() - clicked') / 1000:6.2f} s", flush=True)
+        print(*visit.problems, sep="\n")
+
+
+def _years(visit: Any) -> list[int]:
+    slider = visit.page.locator(".years .noUi-handle")
+    return [int(float(slider.get_attribute(f"aria-value{end}"))) for end in ("min", "max")]
+
 
 def time_moves(study: str, repeats: int) -> None:
     with served(study) as url, chromium() as browser:
         visit = Visit(browser, url, width=1920, height=1080)
         visit.wait_for_map()
         page, slider = visit.page, visit.page.locator(".years .noUi-handle")
-        visit.wait_for_end(int(float(slider.get_attribute("aria-valuemax"))))
+        visit.wait_for_end(_years(visit)[1])
 
         def zoom() -> None:
             visit.point_at_map()
@@ -84,12 +182,11 @@ def time_levers(study: str, repeats: int) -> None:
     with served(study) as url, chromium() as browser:
         visit = Visit(browser, url, width=1920, height=1080)
         visit.wait_for_map()
-        slider = visit.page.locator(".years .noUi-handle")
-        first, last = (int(float(slider.get_attribute(f"aria-value{end}"))) for end in ("min", "max"))
-        for moment, wait_for in (("after a run", last), ("during a run", first + 15)):
+        first, last = _years(visit)
+        for moment, years in (("after a run", [last, last]), ("during a run", [first + 15, last - 5])):
             timings = []
             for repeat in range(repeats):
-                visit.page.get_by_role("heading", name=f"Land cover in {wait_for}").wait_for()
+                visit.page.wait_for_function(YEAR_ON_SHOW, arg=years, polling=50)
                 visit.page.evaluate(STOPWATCH, [HELPERS["AREAS"], HELPERS["MAP"], first + 5])
                 visit.drag("gdp", 0.3 + 0.4 * (repeat % 2) + 0.02 * repeat)
                 timings.append(visit.page.evaluate("window.timings"))
@@ -98,29 +195,45 @@ def time_levers(study: str, repeats: int) -> None:
                 print(f"Lever {moment}, {name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
 
 
-def time_start(study: str) -> None:
+def time_start(study: str, repeats: int, *, first: bool) -> None:
     with tempfile.TemporaryDirectory() as cache, chromium() as browser:
-        options: dict[str, Any] = {"env": {**os.environ, "LUCC_CACHE": cache, "NUMBA_CACHE_DIR": ""}}
-        for start in ("First", "Later"):
+        environment = os.environ | ({"LUCC_CACHE": cache, "NUMBA_CACHE_DIR": ""} if first else {})
+        for start in ["First"] * first + ["Later"] * repeats:
             began = time.perf_counter()
-            with served(study, **options) as url:
+            with served(study, env=environment) as url:
                 visit = Visit(browser, url, width=1920, height=1080)
+                visit.page.set_default_timeout(LONGEST_WAIT_MILLISECONDS)
                 visit.page.get_by_text("LUCC Studio").wait_for()
                 page_seconds = time.perf_counter() - began
                 visit.wait_for_map()
-                print(f"{start} start: page {page_seconds:.1f} s, map {time.perf_counter() - began:.1f} s")
+                print(f"{start} start: page {page_seconds:.1f} s, map {time.perf_counter() - began:.1f} s", flush=True)
                 visit.page.close()
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["levers", "moves", "start"])
+    parser.add_argument("what", choices=["levers", "moves", "start", "views"])
     parser.add_argument("study", nargs="?", default="zhejiang")
     parser.add_argument("--repeats", type=int, default=5)
-    arguments = parser.parse_args()
-    if arguments.what == "levers":
-        time_levers(arguments.study, arguments.repeats)
-    elif arguments.what == "moves":
-        time_moves(arguments.study, arguments.repeats)
-    else:
-        time_start(arguments.study)
+    parser.add_argument("--cached", action="store_true", help="start: use your cache, and time only later starts")
+    parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="views: save a screenshot of each")
+    parser.add_argument("--cells", type=float)
+    parser.add_argument("--classes", type=int, nargs="+", default=[3, 7, 15])
+    options = parser.parse_args()
+    modes: dict[str, Callable[[str], None]] = {
+        "levers": partial(time_levers, repeats=options.repeats),
+        "moves": partial(time_moves, repeats=options.repeats),
+        "start": partial(time_start, repeats=options.repeats, first=not options.cached),
+        "views": partial(time_views, pictures=options.pictures),
+    }
+    if options.cells is None:
+        modes[options.what](options.study)
+        return
+    for classes in options.classes:
+        with tempfile.TemporaryDirectory() as folder:
+            print(f"{options.cells:,.0f} cells, {classes} classes", flush=True)
+            modes[options.what](str(write_synthetic(Path(folder), round(math.sqrt(options.cells)), classes)))
+
+
+if __name__ == "__main__":
+    main()

@@ -29,7 +29,6 @@ from bokeh.protocol import Protocol
 from bokeh.protocol.receiver import Receiver
 from lucc_app.views.layers import CoverLayer
 from lucc_app.views.map import in_view
-from lucc_app.views.pyramid import compile_datashader, majority
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
 
@@ -172,11 +171,10 @@ def right_answers(model: lucc.Model, move: Move) -> dict[str, float]:
     km2 = model.plan(scenario).areas_km2.iloc[1:].to_numpy().ravel()
     charts = [at for at, chart in move.charts if np.allclose(chart[-km2.size :], km2, rtol=1e-9)]
     window, cells_per_pixel = in_view(grid, grid.bounds[::2], grid.bounds[1::2], MAP_PIXELS, MAP_PIXELS)
-    level, maps = int(np.log2(cells_per_pixel)), []
+    maps = []
     for step in islice(model.simulate(scenario), STEPS_CHECKED):
-        fitted = CoverLayer(model.study.legend, step.cover.view).draw(window, cells_per_pixel).values
-        right = fingerprint(fitted), fingerprint(majority(step.cover, window.in_blocks(1 << level), level))
-        if maps := [at for at, picture in move.maps if picture in right]:
+        right = fingerprint(CoverLayer(model.study.legend, step.cover.view).draw(window, cells_per_pixel).values)
+        if maps := [at for at, picture in move.maps if picture == right]:
             break
     stays_right = charts and charts[-1] == move.charts[-1][0]
     return {"area chart": charts[0] if stays_right else np.inf, "first map": min(maps, default=np.inf)}
@@ -211,7 +209,6 @@ def main() -> int:
         errors = [line for line in Path(log.name).read_text().splitlines() if line and " is at " not in line]
     errors += [error for client in clients for error in client.errors]
     print(f"Errors, and lines in the server's log: {len(errors)}", *errors[:30], sep="\n  ")
-    compile_datashader().result()
     answers = [right_answers(model, move) for client in clients for move in client.moves[1:]]
     wrong = sum(np.inf in answer.values() for answer in answers)
     print(f"Moves: {len(answers)}, of which with a mixed-up or missing result: {wrong}")

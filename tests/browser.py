@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from playwright.sync_api import sync_playwright
+import pandas as pd
+from playwright.sync_api import expect, sync_playwright
 
 APP = Path(__file__).resolve().parents[1] / "app"
 PATIENCE_SECONDS = 120
+expect.set_options(timeout=60_000)
 QUIET_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -68,12 +70,11 @@ def listening(command, port, **options):
 
 
 @contextmanager
-def served(study, *, by="lucc", **options):
-    """The address of a dashboard, served as by `lucc serve` or by `panel serve app`."""
+def served(study, *arguments, by="lucc", **options):
+    """The address of a dashboard, served by `lucc serve` with its `arguments`, or by `panel serve app`."""
     port = free_port()
     if by == "lucc":
-        code = "import sys; from lucc_app.server import serve; serve(sys.argv[1], port=int(sys.argv[2]), show=False)"
-        command, path = ["-c", code, study, port], ""
+        command, path = ["-c", "from lucc_app.cli import main; main()", "serve", study, "--port", port, *arguments], ""
     else:
         command, path = ["-m", "panel", "serve", APP, "--address", "localhost", "--port", port, "--args", study], "app"
     with listening(command, port, **options):
@@ -90,6 +91,26 @@ def chromium():
         )
         yield browser
         browser.close()
+
+
+def press(page, *names):
+    for name in names:
+        page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def shown(page, text):
+    return page.get_by_text(text).locator("visible=true")
+
+
+def downloaded(page, button):
+    with page.expect_download() as started:
+        button.click()
+    return started.value
+
+
+def table_of(page, card):
+    """The CSV download of the card of that CSS class."""
+    return pd.read_csv(downloaded(page, shown(page.locator(f".card.{card}"), "CSV")).path())
 
 
 class Visit:

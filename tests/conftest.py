@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from browser import Visit, chromium
 from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -27,3 +28,25 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the real studies are not beside this checkout")
     return folder
+
+
+# Playwright keeps an event loop running, so a browser that outlived its module would break `asyncio.run` in the next.
+@pytest.fixture(scope="module")
+def tabs():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visiting(tabs):
+    """Opens an address in a new tab. A console error or a request to another host fails the test."""
+    visits = []
+
+    def visit(address):
+        visits.append(Visit(tabs, address))
+        return visits[-1]
+
+    yield visit
+    for each in visits:
+        each.page.close()
+    assert [problem for each in visits for problem in each.problems] == []

@@ -1,6 +1,7 @@
 """The dashboard's behaviour without a browser, as in a notebook: on a running event loop."""
 
 import asyncio
+import gc
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from builders import write_valley
 from lucc_app import Dashboard, Validation
-from lucc_app.server import serve
+from lucc_app.serving.server import serve
 
 import lucc_core as lucc
 
@@ -38,7 +39,7 @@ def test_setting_a_lever_ends_the_old_run_and_plays_the_new_one(model):
         await until(lambda: not dashboard.player.playing)
         assert years == [2025, 2030, 2035, 2040]
         assert not old_run.finished
-        assert (simulation.shown.cover == model.run(lucc.Scenario(gdp=12), to=2040).cover(2040)).all()
+        assert (simulation.shown[:] == model.run(lucc.Scenario(gdp=12), to=2040).cover(2040)).all()
 
     asyncio.run(session())
 
@@ -78,6 +79,20 @@ def test_sessions_share_one_hindcast(model):
         assert views[0].replay.frame is views[1].replay.frame
 
     asyncio.run(sessions())
+
+
+def test_the_validation_tab_judges_the_model_on_show(model):
+    async def session():
+        own = lucc.fit(model.study, "bcs", settings={"epochs": 1})
+        dashboard = Dashboard(own)
+        dashboard.navigation.opened = "Validation"
+        (validation,) = [view for view in gc.get_objects() if type(view) is Validation and view.recipe.method == "bcs"]
+        await until(lambda: validation.replay)
+        assert validation.replay.hindcast.model.settings == own.settings != lucc.METHODS["bcs"].settings()
+        dashboard.choice.method = "default"
+        await until(lambda: validation.replay and validation.replay.hindcast.model.method == "default")
+
+    asyncio.run(session())
 
 
 def test_a_forest_pattern_says_why_it_differs_from_a_number(model):

@@ -4,14 +4,22 @@ import re
 import time
 
 import pytest
-from browser import AREAS, MAP, SANKEY, Visit, chromium, free_port, listening, served
+from browser import (
+    AREAS,
+    MAP,
+    SANKEY,
+    Visit,
+    free_port,
+    listening,
+    served,
+)
 from builders import valley, write_study, write_valley
 from playwright.sync_api import expect
 
 MARKUP = "<i>$$x$$ **A** &amp;"
 SLOW_SERVER = """
 import sys, time
-from lucc_app.server import serve
+from lucc_app.serving.server import serve
 from lucc_core.simulation.run import Run
 
 def slowly(run, advance=Run.advance):
@@ -24,13 +32,6 @@ def slowly(run, advance=Run.advance):
 Run.advance = slowly
 serve(sys.argv[1], port=int(sys.argv[2]), show=False)
 """
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def tabs():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -42,20 +43,6 @@ def valley_file(tmp_path_factory):
 def url(valley_file):
     with served(valley_file) as address:
         yield address
-
-
-@pytest.fixture
-def visiting(tabs):
-    visits = []
-
-    def visit(address):
-        visits.append(Visit(tabs, address))
-        return visits[-1]
-
-    yield visit
-    for each in visits:
-        each.page.close()
-    assert [problem for each in visits for problem in each.problems] == []
 
 
 def show_year(visit, fraction, year):

@@ -2,9 +2,8 @@
 
 import re
 
-import pandas as pd
 import pytest
-from browser import MAP, Visit, chromium, served
+from browser import MAP, press, served, table_of
 from builders import CLASSES, valley, write_study
 from playwright.sync_api import expect
 
@@ -12,7 +11,6 @@ import lucc_core as lucc
 from lucc_core.study.study import SYNTHETIC_NOTICE
 
 NAME = "=<i>$$x$$</i>"
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -23,47 +21,34 @@ def study_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def site(study_file, tmp_path_factory):
+def url(study_file, tmp_path_factory):
     log = tmp_path_factory.mktemp("server") / "log"
-    with log.open("w") as errors, served(study_file, stderr=errors) as address, chromium() as browser:
-        yield browser, address
+    with log.open("w") as errors, served(study_file, stderr=errors) as address:
+        yield address
     assert "Traceback" not in log.read_text()
 
 
 @pytest.fixture
-def visit(site):
-    visit = Visit(*site)
+def visit(visiting, url):
+    visit = visiting(url)
     visit.wait_for_map()
-    yield visit
-    assert visit.problems == []
-    visit.page.close()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def saved(page, card):
-    with page.expect_download() as download:
-        page.locator(f"{card} .download .bk-btn").locator("visible=true").click()
-    return pd.read_csv(download.value.path())
+    return visit
 
 
 def test_the_hindcast_is_replayed_and_provisional_until_its_last_year(visit, study_file):
     page, hindcast = visit.page, lucc.validate(lucc.open_study(study_file))
-    press(page, "Model")
-    press(page, "Validation")
+    press(page, "Model", "Validation")
     verdict = page.locator(".verdict p")
     page.get_by_role("heading", name="Hits and errors by 2020", exact=True).wait_for()
     expect(verdict).to_have_text(hindcast.placement.verdict.partition(". ")[2])
     assert page.evaluate("document.documentElement.scrollHeight") <= 768
-    table = saved(page, ".components")
+    table = table_of(page, "components")
     assert table.figure_of_merit[0] == pytest.approx(hindcast.placement.figure_of_merit)
     assert set(table.note) == {SYNTHETIC_NOTICE}
 
     page.locator(".third .noUi-handle").press("Home")
     expect(verdict).to_contain_text("Provisional: this scores the change up to 2011")
-    table = saved(page, ".intensity_category")
+    table = table_of(page, "intensity_category")
     assert set(table.period) == {"2000–2010", "2010–2011", "2010–2020"}
     assert f"'{NAME}" in set(table["class"])
     expect(page.locator(".intensity_transition .reading")).to_contain_text(f"{NAME} targets")
@@ -105,8 +90,7 @@ def test_another_method_runs_again_and_disables_the_levers_that_it_ignores(visit
 
 def test_the_intensity_charts_follow_the_scenario(visit):
     page = visit.page
-    press(page, "Model")
-    press(page, "Intensity")
+    press(page, "Model", "Intensity")
     expect(page.locator(".intensity_category .key")).to_contain_text(re.compile(r"Simulated 20[2-7]"))
     expect(page.locator(".intensity_category .key")).to_contain_text("Observed 2010–2020 Simulated 2085–2090")
-    assert len(saved(page, ".intensity_interval")) == 2 + 14
+    assert len(table_of(page, "intensity_interval")) == 2 + 14

@@ -19,15 +19,16 @@ import pytest
 from builders import write_valley
 from hypothesis import given
 from hypothesis import strategies as st
-from lucc_app import Validation, server
+from lucc_app import Validation
 from lucc_app.board import store
 from lucc_app.board.store import Board
 from lucc_app.cli import main
 from lucc_app.home.link import from_query, is_whole, to_query
 from lucc_app.home.pictures import animation_bytes, cover_layer, picture
 from lucc_app.home.report import report_html
-from lucc_app.sharing import shared_run, step_beyond
-from lucc_app.simulation import Simulation
+from lucc_app.serving import server
+from lucc_app.session.sharing import shared_run, step_beyond
+from lucc_app.session.simulation import Simulation
 from lucc_app.tasks import shared_task
 from PIL import Image, ImageColor
 

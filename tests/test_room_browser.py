@@ -2,11 +2,10 @@
 
 import re
 import zipfile
-from contextlib import contextmanager
 
 import pytest
 import rasterio
-from browser import AREAS, Visit, chromium, free_port, listening
+from browser import AREAS, downloaded, press, served
 from builders import write_valley
 from lucc_app.cli import main
 from lucc_app.home.link import to_query
@@ -16,13 +15,6 @@ from playwright.sync_api import expect
 import lucc_core as lucc
 
 NAME = "<img src=x> **Ours** & 谷"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def tabs():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -30,45 +22,21 @@ def study_file(tmp_path_factory):
     return write_valley(tmp_path_factory.mktemp("valley"), size=60)
 
 
-@contextmanager
-def serving(study_file, *options):
-    port, code = free_port(), "import sys; from lucc_app.cli import main; sys.exit(main())"
-    board = study_file.with_name("board.sqlite")
-    with listening(["-c", code, "serve", study_file, "--port", port, "--board", board, *options], port):
-        yield f"http://localhost:{port}/"
-
-
 @pytest.fixture(scope="module")
 def url(study_file):
-    with serving(study_file) as address:
+    with served(study_file, "--board", study_file.with_name("board.sqlite")) as address:
         yield address
 
 
-@pytest.fixture
-def visiting(tabs):
-    visits = []
-
-    def visit(address, tab=None):
-        visits.append(Visit(tabs, address))
-        if tab:
-            visits[-1].wait_for_map()
-            press(visits[-1].page, tab)
-        return visits[-1]
-
-    yield visit
-    for each in visits:
-        each.page.close()
-    assert [problem for each in visits for problem in each.problems] == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+def opened(visit, tab):
+    visit.wait_for_map()
+    press(visit.page, tab)
+    return visit.page
 
 
 def download(page, name, folder):
-    with page.expect_download() as started:
-        press(page, name)
-    started.value.save_as(path := folder / started.value.suggested_filename)
+    file = downloaded(page, page.get_by_role("button", name=name, exact=True))
+    file.save_as(path := folder / file.suggested_filename)
     return path
 
 
@@ -89,7 +57,7 @@ def test_the_address_follows_the_levers_and_restores_them(visiting, url):
 def test_downloads_repeat_the_run_to_the_cell_and_bad_uploads_change_nothing(visiting, url, study_file, tmp_path):
     scenario = lucc.Scenario(gdp=12, costs={"Forest": {"Urban": 1}})
     query = to_query(lucc.SavedScenario(scenario, lucc.RunSettings(seed=7, to=2035)))
-    page = visiting(url + query, "Take home").page
+    page = opened(visiting(url + query), "Take home")
     page.locator("input[type=file]").set_input_files({"name": "a.tif", "mimeType": "", "buffer": bytes(12_000_000)})
     expect(page.get_by_role("alert")).to_contain_text("larger than 2 MB")
     assert page.url == url + query
@@ -111,21 +79,22 @@ def test_downloads_repeat_the_run_to_the_cell_and_bad_uploads_change_nothing(vis
     report = visiting(download(page, "Report", tmp_path).as_uri()).page
     expect(report.get_by_text("figure of merit").first).to_be_visible()
 
-    other = visiting(url, "Take home").page
+    other = opened(visiting(url), "Take home")
     other.locator("input[type=file]").set_input_files(saved)
     expect(other.get_by_text("The scenario is open.", exact=True)).to_be_visible()
     expect(other).to_have_url(url + query)
 
 
 def test_the_board_is_live_and_outlasts_its_server_which_can_have_a_login_and_a_prefix(visiting, url, study_file):
-    facilitator, participant = visiting(url, "Board").page, visiting(url + "?gdp=11", "Board").page
+    facilitator, participant = opened(visiting(url), "Board"), opened(visiting(url + "?gdp=11"), "Board")
     participant.get_by_label("Name of your scenario").fill(NAME)
     press(participant, "Submit")
     expect(facilitator.get_by_label(NAME)).to_be_visible()
     press(participant, "Submit")
     expect(participant.get_by_role("alert")).to_contain_text("already has a scenario named")
 
-    with serving(study_file, "--prefix", "lucc", "--basic-auth", "open sesame") as later:
+    board = study_file.with_name("board.sqlite")
+    with served(study_file, "--board", board, "--prefix", "lucc", "--basic-auth", "open sesame") as later:
         visit = visiting(later + "lucc/?seed=3")
         page = visit.page
         for password in ("wrong", "open sesame"):

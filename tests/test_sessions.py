@@ -6,7 +6,7 @@ from urllib.request import urlopen
 import panel as pn
 from builders import write_valley
 from lucc_app import Dashboard
-from lucc_app.simulation import Simulation
+from lucc_app.session.simulation import Simulation
 from tornado.ioloop import IOLoop
 
 import lucc_core as lucc

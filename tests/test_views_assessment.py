@@ -13,6 +13,7 @@ from lucc_app.views.pyramid import Window
 
 import lucc_core as lucc
 from lucc_core.assessment import future_intensity, intensity_analysis
+from lucc_core.assessment.intensity import three_changes
 from lucc_core.simulation.changes import change_amplitude
 
 
@@ -85,6 +86,22 @@ def test_the_future_is_shown_up_to_the_year_asked_for(run):
         "Simulated 2025–2030",
         "Uniform",
     ]
+
+
+def test_every_interval_of_calibration_has_its_own_bars():
+    changes = {(year, year + 10): [[40, year % 100 + 1], [0, 50]] for year in range(2000, 2040, 10)}
+    *past, last = changes.items()
+    intensity = three_changes(calibration=dict(past), simulated=dict([last]), validation=dict([last]))
+    for chart in (category_chart(intensity), transition_chart(intensity, 1)):
+        assert [name for _, name in chart.key[:3]] == [f"Calibration {start}–{end}" for (start, end), _ in past]
+        assert len({color for color, _ in chart.key}) == 6
+    assert bars(category_chart(intensity)).y0.nunique() == 2 * 5
+
+
+def test_a_chart_takes_a_users_own_element(run):
+    chart = amplitude_chart(run, "halves", "Urban")
+    assert len((chart * hv.VLine(5)).plot) == len(chart.plot) + 1
+    assert len((chart + hv.Curve([1, 2])).get_root().children) == 2
 
 
 def test_amplitude_and_density_show_the_runs_change(run):

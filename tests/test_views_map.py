@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lucc_app.views.layers import ChangeLayer, CoverLayer
 from lucc_app.views.map import ground_scale, in_view
-from lucc_app.views.pyramid import Window, changed_blocks, compile_datashader, majority
+from lucc_app.views.pyramid import Window, changed_blocks, majority
 from rasterio.crs import CRS
 
 from lucc_core.study.grid import Grid
@@ -44,7 +44,6 @@ def test_panning_does_not_alter_a_pyramid_level(level, top, left):
 
 @pytest.mark.parametrize("cells_per_pixel", [1, 1.3, 3.1, 7.9])
 def test_classes_never_blend_and_keep_their_shares(cells_per_pixel):
-    compile_datashader().result()
     cover = np.random.default_rng(0).choice(np.uint8([0, 3]), (640, 800))
     values = CoverLayer(LEGEND, lambda: cover).draw(whole(cover), cells_per_pixel).values
     assert values.shape == (round(640 / cells_per_pixel), round(800 / cells_per_pixel))
@@ -53,7 +52,6 @@ def test_classes_never_blend_and_keep_their_shares(cells_per_pixel):
 
 
 def test_datashader_keeps_the_map_the_right_way_up():
-    compile_datashader().result()
     cover = np.uint8([[0, 1], [2, OUTSIDE]]).repeat(30, 0).repeat(30, 1)
     values = CoverLayer(LEGEND, lambda: cover).draw(whole(cover), 3).values
     assert values[::19, ::19].tolist() == [[0, 1], [2, OUTSIDE]]

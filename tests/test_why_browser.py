@@ -2,37 +2,34 @@
 
 import pandas as pd
 import rasterio
-from browser import Visit, chromium, served
+from browser import downloaded, press, served
 from builders import CLASSES, valley, write_study
 from playwright.sync_api import expect
 
 MARKUP = "<i>$$x$$ &amp;"
 
 
-def test_a_visitor_finds_out_why(tmp_path):
+def test_a_visitor_finds_out_why(tmp_path, visiting):
     maps, drivers = valley()
     classes = CLASSES.replace('"Cropland"', f'"{MARKUP}"')
     study = write_study(tmp_path, maps, drivers=drivers, top="synthetic = true", extra=classes)
-    with served(study) as url, chromium() as browser:
-        visit = Visit(browser, url)
+    with served(study) as url:
+        visit = visiting(url)
         page = visit.page
         visit.wait_for_map()
-        page.get_by_role("button", name="Model", exact=True).click()
-        page.get_by_role("button", name="Why here?").click()
+        press(page, "Model", "Why here?")
 
         def card(text):
             return page.locator(".card:visible", has_text=text)
 
         def download(text, label):
-            with page.expect_download() as started:
-                card(text).get_by_text(label, exact=True).click()
-            return started.value.path()
+            return downloaded(page, card(text).get_by_text(label, exact=True)).path()
 
         page.get_by_text("Above zero").wait_for()
         for transition, driver in ((f"Forest → {MARKUP}", "elevation"), (f"{MARKUP} → Urban", "access")):
             page.get_by_label("Transition").select_option(label=transition)
             page.get_by_text(f"odds of becoming {transition.split(' → ')[1]}").wait_for()
-            expect(page.get_by_label("Driver")).to_have_value(driver, timeout=60_000)
+            expect(page.get_by_label("Driver")).to_have_value(driver)
         page.get_by_text(f"Not {MARKUP}").wait_for()
         ranking = pd.read_csv(download("The longer the bar", "CSV"))
         assert set(ranking["from"]) == {MARKUP} and ranking.note.str.startswith("Synthetic").all()
@@ -51,5 +48,5 @@ def test_a_visitor_finds_out_why(tmp_path):
         assert {"access", "Chance"} <= set(story.factor)
 
         page.get_by_label("Method").select_option(label="LCM (Shoyama 2021)")
-        expect(page.get_by_text("'lcm' is not split by driver")).to_have_count(2, timeout=60_000)
-        assert visit.problems == []
+        expect(page.get_by_text("'lcm' is not split by driver")).to_have_count(2)
+        page.close()

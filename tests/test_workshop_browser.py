@@ -8,9 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import numpy as np
-import pandas as pd
 import pytest
-from browser import Visit, chromium, served
+from browser import Visit, press, served, shown, table_of
 from builders import CLASSES, valley, write_raster, write_study
 from PIL import Image
 from playwright.sync_api import expect
@@ -19,7 +18,6 @@ MARKUP = "<i>$$x$$ &amp;"
 LINKED_PICTURE_METRES = """lucc.models()
     .filter((m, _, all) => m.type == 'Figure' && all.some((other) => other != m && other.x_range == m.x_range))
     .map((m) => m.renderers.find((r) => r.glyph?.type == 'Image').data_source.data.dh[0])"""
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +42,7 @@ def tiles():
 
 
 @pytest.fixture(scope="module")
-def visit(tmp_path_factory, tiles):
+def visit(tmp_path_factory, tiles, tabs):
     folder, (maps, drivers) = tmp_path_factory.mktemp("valley"), valley(60)
     write_raster(folder / "halves.tif", np.tile(np.uint8([1, 2]).repeat(30), (60, 1)))
     (folder / "halves.csv").write_text(f"code,name\n1,{MARKUP}\n2,East\n")
@@ -52,8 +50,8 @@ def visit(tmp_path_factory, tiles):
     zones = '[zones]\nhalves = { path = "halves.tif", names = "halves.csv" }'
     study = write_study(folder, maps, drivers=drivers, top='carbon = "carbon.csv"', extra=CLASSES + zones)
     basemap = {"LUCC_BASEMAP": f"http://localhost:{tiles.server_port}/{{z}}/{{x}}/{{y}}.png"}
-    with served(study, env=os.environ | basemap | {"LUCC_BASEMAP_CREDIT": "Test tiles"}) as url, chromium() as browser:
-        visit = Visit(browser, url)
+    with served(study, env=os.environ | basemap | {"LUCC_BASEMAP_CREDIT": "Test tiles"}) as url:
+        visit = Visit(tabs, url)
         visit.wait_for_map()
         visit.page.set_default_timeout(60_000)
         yield visit
@@ -66,25 +64,10 @@ def page(visit):
     assert problems == []
 
 
-def press(page, *names):
-    for name in names:
-        page.get_by_role("button", name=name, exact=True).first.click()
-
-
-def shown(page, text):
-    return page.get_by_text(text).locator("visible=true")
-
-
 def tap(page, *places):
     box = page.locator(".drawing .bk-events").bounding_box()
     for across, down in places:
         page.mouse.click(box["x"] + across * box["width"], box["y"] + down * box["height"])
-
-
-def table_of(page, card):
-    with page.expect_download() as started:
-        page.locator(f".card.{card}").get_by_text("CSV", exact=True).click()
-    return pd.read_csv(started.value.path())
 
 
 def test_the_first_screen_has_tiles_and_a_basemap_only_on_request(visit, page, tiles):

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .dashboard import Dashboard
-    from .validation import Validation
+    from .trust.validation import Validation
     from .views.assessment import AssessmentView
 
 __all__ = ["AssessmentView", "Dashboard", "Validation"]
-_MODULES = {"AssessmentView": ".views.assessment", "Dashboard": ".dashboard", "Validation": ".validation"}
+_MODULES = {"AssessmentView": ".views.assessment", "Dashboard": ".dashboard", "Validation": ".trust.validation"}
 
 
 def __getattr__(name: str) -> Any:

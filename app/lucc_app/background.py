@@ -74,6 +74,11 @@ def _door(_loop: asyncio.AbstractEventLoop) -> asyncio.Lock:
     return asyncio.Lock()
 
 
+def is_served() -> bool:
+    """False in a notebook."""
+    return bool(pn.state.curdoc and pn.state.curdoc.session_context)
+
+
 def page_is_open() -> bool:
     """False as soon as a served page's tab is closed. The server itself notices up to half a minute later."""
     document = pn.state.curdoc
@@ -99,8 +104,7 @@ def for_this_session(callback: Callable[..., object]) -> Callable[..., object]:
 
     HoloViews keeps hooks and subscribers in global tables, through which they would keep a closed tab in memory.
     """
-    document = pn.state.curdoc
-    if not (document and document.session_context):
+    if not (is_served() and (document := pn.state.curdoc)):
         return callback
     if document not in _loans:
         loans = _loans[document] = WeakSet()

@@ -7,23 +7,20 @@ from typing import Any
 import panel as pn
 
 import lucc_core as lucc
-from lucc_core.methods.fitting import METHODS
 from lucc_core.simulation.model import Model
 
+from .background import is_served
 from .board.view import BoardView
 from .compare import Pins
 from .compare.view import CompareView
 from .home.view import TakeHome
-from .levers import Levers
-from .method import MethodChoice
-from .outlook import Outlook
-from .panels import AreaPanel, MapPanel, Messages, SankeyPanel, Tiles, playing
-from .simulation import Simulation
-from .validation import Validation
+from .panels import AreaPanel, Levers, MapPanel, Messages, MethodChoice, SankeyPanel, Tiles, playing
+from .session.simulation import Simulation
+from .trust.outlook import Outlook
+from .trust.validation import validation_view
 from .views.card import STYLESHEET, column, row
-from .views.forms import Message
 from .views.navigation import Navigation
-from .why.view import why_view
+from .why.view import WhyHere
 from .workshop.assumptions import AssumptionsView
 from .workshop.certainty import CertaintyView
 from .workshop.consequences import ConsequencesView
@@ -68,10 +65,11 @@ class Dashboard(pn.viewable.Viewer):
         self.player = playing(self.simulation)
         self.pins = Pins()
         self.choice = MethodChoice(self.simulation)
-        self.navigation = Navigation({label: partial(build, self) for label, build in VIEWS.items()}, groups=GROUPS)
+        views = {label: partial(build, self) for label, build in VIEWS.items()}
+        self.navigation: Navigation = Navigation(views, groups=GROUPS)
         self.body = column(self.choice.status, self.navigation.body, style="dashboard")
         # In a notebook a panel may also be on show by itself.
-        if pn.state.curdoc and pn.state.curdoc.session_context:
+        if is_served():
             self.navigation.param.watch(self._rest_hidden_panels, "opened")
 
     def _rest_hidden_panels(self, _event: object) -> None:
@@ -99,30 +97,8 @@ def scenario_view(dashboard: Dashboard) -> pn.Row:
     )
 
 
-def intensity_view(dashboard: Dashboard) -> Outlook:
-    navigation = dashboard.navigation
-    outlook = Outlook(dashboard.simulation, dashboard.player, in_view=lambda: navigation.opened == "Intensity")
-    navigation.param.watch(outlook.refresh, "opened")
-    return outlook
-
-
-def validation_view(dashboard: Dashboard) -> pn.Column:
-    def method() -> str:
-        return dashboard.choice.method if dashboard.choice.method in METHODS else "default"
-
-    validation, note = Validation(dashboard.simulation.study, method=method(), height=None), Message()
-    foreign = "This is the hindcast of the default method, not of your own model. Use lucc.validate for that."
-
-    def follow(*_events: object) -> None:
-        # A hidden view starts no hindcast.
-        if dashboard.navigation.opened == "Validation":
-            validation.method = method()
-            note.say("" if dashboard.choice.method in METHODS else foreign)
-
-    dashboard.choice.param.watch(follow, "method")
-    dashboard.navigation.param.watch(follow, "opened")
-    follow()
-    return column(note, validation)
+def why_view(dashboard: Dashboard) -> WhyHere:
+    return WhyHere(dashboard.simulation, navigation=dashboard.navigation)
 
 
 VIEWS: dict[str, Callable[[Dashboard], Any]] = {
@@ -134,7 +110,7 @@ VIEWS: dict[str, Callable[[Dashboard], Any]] = {
     "How sure?": CertaintyView,
     "Assumptions": AssumptionsView,
     "Why here?": why_view,
-    "Intensity": intensity_view,
+    "Intensity": Outlook,
     "Validation": validation_view,
     "Board": BoardView,
     "Take home": TakeHome,

@@ -27,7 +27,7 @@ class BoardView(pn.viewable.Viewer):
     def __init__(self, dashboard: "Dashboard") -> None:
         super().__init__()
         self._dashboard, self._board = dashboard, Board.of(dashboard.simulation.study)
-        self._tab = dashboard.navigation.opened
+        self._is_open = dashboard.navigation.open_test()
         self._entries: dict[int, Entry] = {}
         self._own: list[Entry] = []
         self._submitted, self._used, self._count = Message(), Message(), Text(css_classes=["caption"])
@@ -65,7 +65,7 @@ class BoardView(pn.viewable.Viewer):
         return pn.widgets.Button(label=label, on_click=request, margin=0, css_classes=[style], stylesheets=STYLESHEETS)
 
     async def _poll(self) -> None:
-        while self._dashboard.navigation.opened == self._tab and page_is_open():
+        while self._is_open() and page_is_open():
             try:
                 await self._read()
             except InputError as error:

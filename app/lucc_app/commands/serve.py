@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from ..server import serve
+    from ..serving.server import serve
 
     same = {
         key: getattr(options, key) for key in ("port", "address", "show", "method", "board", "prefix", "basic_auth")

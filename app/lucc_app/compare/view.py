@@ -10,18 +10,15 @@ import param
 
 import lucc_core as lucc
 from lucc_core.scenario import ASSUMPTIONS, PRESETS
-from lucc_core.study.legend import Legend
 
 from ..background import one_update
-from ..levers import Levers
-from ..panels import Messages
-from ..simulation import Moment
+from ..panels import Levers, Messages
+from ..session.moment import Moment
 from ..views.card import Card, Text, column, markup, row
 from ..views.chart import Chart, ChartCard, csv_bytes, download
 from ..views.controls import choice
 from ..views.forms import Message, button, field, inline, line, offer
 from ..views.indicators import heading, indicator_cells
-from ..views.layers import CoverLayer
 from ..views.lines import COLORS, year_lines
 from ..views.plotting import INK, shortened
 from ..views.result_layers import DifferenceLayer
@@ -46,9 +43,10 @@ class CompareView(pn.viewable.Viewer):
 
     def __init__(self, dashboard: "Dashboard") -> None:
         super().__init__()
-        self._simulation, self._pins = simulation, _ = dashboard.simulation, dashboard.pins
-        study, navigation, own = simulation.study, dashboard.navigation, dashboard.navigation.opened
-        self._is_open = lambda: navigation.opened == own
+        self._simulation = simulation = dashboard.simulation
+        self._pins = dashboard.pins
+        study, navigation = simulation.study, dashboard.navigation
+        self._is_open = navigation.open_test()
         self.runs, self.table, self._tabled = dict[str, lucc.Run](), pd.DataFrame(), tuple[object, ...]()
         self._levers = Levers(simulation, navigation=navigation)
         self._name = field(pn.widgets.TextInput, "", placeholder="Name this scenario", max_length=MAX_NAME)
@@ -150,7 +148,7 @@ class CompareView(pn.viewable.Viewer):
         return {name: run for name, run in runs.items() if run} if all(runs.values()) else None
 
     async def _show_maps(self, year: int) -> None:
-        names, legend = (self._first.value, self._second.value), self._simulation.study.legend
+        names = self._first.value, self._second.value
         runs, labels = [self.runs[name] for name in names], [shortened(self._label(name)) for name in names]
         if self.mode == "difference":
             found = await asyncio.to_thread(lucc.difference, runs[0], runs[1], year)
@@ -158,7 +156,7 @@ class CompareView(pn.viewable.Viewer):
             kinds, title = [found.labels[0], *only, found.labels[-1]], f"{labels[0]} against {labels[1]}"
             self.maps.draw(await asyncio.to_thread(DifferenceLayer, found, title=title, labels=kinds))
         else:
-            first, second = (_cover(legend, Moment(run, year), label) for run, label in zip(runs, labels, strict=True))
+            first, second = (Moment(run, year).cover_layer(label) for run, label in zip(runs, labels, strict=True))
             self.maps.draw(first, second, swipe=self.mode == "swipe")
 
     async def _show_table(self, year: int) -> None:
@@ -209,10 +207,6 @@ def in_words(scenario: lucc.Scenario) -> str:
 
 def _inputs(run: lucc.Run, scenario: lucc.Scenario) -> tuple[object, ...]:
     return run.model, run.seed, run.plan.years, scenario.digest
-
-
-def _cover(legend: Legend, moment: Moment, title: str) -> CoverLayer:
-    return CoverLayer(legend, lambda: moment.cover, title=title)
 
 
 def _series(run: lucc.Run) -> pd.DataFrame:

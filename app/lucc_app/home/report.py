@@ -20,7 +20,7 @@ from lucc_core.saving.files import write_whole
 from lucc_core.scenario import ASSUMPTIONS, LEVERS
 
 from ..views.layers import ChangeLayer, Layer
-from ..views.plotting import INK, darkened, format_km2
+from ..views.plotting import INK, darkened, format_km2, format_number
 from ..views.sankey import describe_flows, ranked_changes
 from .pictures import cover_layer, picture
 
@@ -61,7 +61,9 @@ def report_html(run: AnyRun, *, hindcast: Hindcast | str = NO_STUDY) -> str:
             release=version("lucc-studio"),
             first=first,
             last=last,
-            headlines=[(*INDICATORS[key], _number(effects[key].iloc[-1])) for key in _HEADLINES if key in effects],
+            headlines=[
+                (*INDICATORS[key], format_number(effects[key].iloc[-1])) for key in _HEADLINES if key in effects
+            ],
             maps=[
                 (layer.title, _png(run, layer)) for layer in (cover_layer(run, first), cover_layer(run, last), change)
             ],
@@ -85,17 +87,13 @@ def _png(run: AnyRun, layer: Layer) -> str:
     return base64.b64encode(content.getvalue()).decode()
 
 
-def _number(value: float) -> str:
-    return (f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}").replace("-", "−")
-
-
 def _trend(series: pd.Series, label: str, unit: str, color: str) -> dict[str, Any]:
     """A line in a box of 100 × 40, on a scale that includes zero."""
     years, values = series.index.to_numpy(), series.to_numpy(float)
     low, high = min(values.min(), 0), max(values.max(), 0)
     xs, ys = 100 * (years - years[0]) / (np.ptp(years) or 1), 40 * (high - np.append(values, 0)) / (high - low or 1)
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=False))
-    ends = f"{_number(values[0])} → {_number(values[-1])} {unit}"
+    ends = f"{format_number(values[0])} → {format_number(values[-1])} {unit}"
     return {"label": label, "color": color, "points": points, "zero": f"{ys[-1]:.1f}", "ends": ends}
 
 

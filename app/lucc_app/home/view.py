@@ -17,8 +17,9 @@ from lucc_core.assessment.hindcast import hindcast_starts
 from lucc_core.saving.model_file import SUFFIX, model_bytes
 from lucc_core.study.schema import MAX_FILE_BYTES
 
+from ..background import is_served
 from ..tasks import shared_task
-from ..validation import hindcasting
+from ..trust.hindcasts import Recipe, hindcasting
 from ..views.card import STYLESHEET, Text, column, markup, row
 from ..views.forms import Message, TextUpload
 from .files import maps_bytes, tables_bytes
@@ -106,7 +107,7 @@ class TakeHome(pn.viewable.Viewer):
         self._model.visible = simulation.model.method in METHODS
         waiting = simulation.problem or f"The files are ready when the run has reached {years[-1]}."
         self._state.object = markup("{}", f"{study.name}, {years[0]}–{years[-1]}. {study.notice}" if ready else waiting)
-        self._link.visible = bool(pn.state.curdoc and pn.state.curdoc.session_context)
+        self._link.visible = is_served()
         self._link.object = (
             "This page's address holds your whole scenario. Bookmark it, or send it to someone in the room."
             if is_whole(query_of(self._dashboard))
@@ -122,19 +123,19 @@ class TakeHome(pn.viewable.Viewer):
             self._opened.refuse("Not opened; your scenario is as it was.", error)
 
     async def _report(self, run: Run) -> bytes:
-        hindcast: Hindcast | str = "The dashboard hindcasts its four methods only, each fitted on the whole study."
-        if run.model.method in METHODS and not run.model.by:
-            task = _judging(run.study, run.model.method)
+        hindcast: Hindcast | str = "The dashboard hindcasts its four methods only."
+        if run.model.method in METHODS:
+            task = _judging(run.study, Recipe.of(run.model))
             await task.follow(lambda: None)
             hindcast = task.result or f"The hindcast failed: {task.problem}"
         return await _packed(lambda run: report_html(run, hindcast=hindcast).encode(), run)
 
 
 @shared_task("Hindcasting", keep=1)
-def _judging(study: Study, method: str) -> Hindcast:
+def _judging(study: Study, recipe: Recipe) -> Hindcast:
     """The hindcast with which the Validation tab opens, and its verdict."""
     end = study.years[-1]
-    hindcast = hindcasting(study, method, hindcast_starts(study, end)[-1], end, 0).wait()
+    hindcast = hindcasting(study, recipe, hindcast_starts(study, end)[-1], end, 0).wait()
     _ = hindcast.verdict
     return hindcast
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import holoviews as hv
@@ -19,7 +19,10 @@ Key = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chart:
-    """It shows itself in a notebook or a Panel layout. `plot` is its HoloViews object, and `name` names its file."""
+    """It shows itself in a notebook or a Panel layout. `plot` is its HoloViews object, and `name` names its file.
+
+    `chart * element` lays a HoloViews element over it, and `chart + other` puts anything beside it.
+    """
 
     name: str
     title: str
@@ -31,6 +34,12 @@ class Chart:
 
     def __panel__(self) -> pn.Column:
         return ChartCard(self).__panel__()
+
+    def __mul__(self, other: Any) -> "Chart":
+        return replace(self, plot=self.plot * (other.plot if isinstance(other, Chart) else other))
+
+    def __add__(self, other: Any) -> pn.Row:
+        return pn.Row(self, other, sizing_mode="stretch_width")
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return self.__panel__()._repr_mimebundle_(include, exclude)

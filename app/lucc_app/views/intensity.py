@@ -18,6 +18,8 @@ from .chart import Chart, ChartCard, Key
 from .controls import dropdown
 
 _COLORS = {CALIBRATION: "#b4c0c7", OBSERVED: "#8496a1", VALIDATION: "#566b78", SIMULATED: "#22b59c"}
+_EARLIER = {1: "#d8c9a7", 2: "#b99f6b", 3: "#8c7340"}
+"""The colours of calibration intervals, by how many came after them."""
 _UNIFORM = (MARK_KEY, "Uniform")
 
 
@@ -33,7 +35,7 @@ def interval_chart(intensity: Intensity) -> Chart:
 
 
 def category_chart(intensity: Intensity) -> Chart:
-    """Each class's loss and gain, in the last interval of each series."""
+    """Each class's loss and gain, in the last four intervals of calibration and the last of each other series."""
     shown = _latest(intensity.category)
     what = shown.direction.str.capitalize() + " of " + shown["class"].map(class_name)
     plot, key = _two_sided(intensity, shown, "class", what, f"← loss   % of the class{_per(intensity)}   gain →")
@@ -101,7 +103,10 @@ def _per(intensity: Intensity) -> str:
 
 
 def _latest(level: pd.DataFrame) -> pd.DataFrame:
-    return level[level.period == level.groupby("series").period.transform("last")]
+    """The intervals that the model learned from, as many as fit, and the last of each other series."""
+    age = level.groupby("series").period.transform(lambda periods: periods.nunique() - 1 - periods.factorize()[0])
+    shown = level.assign(age=age)
+    return shown[age < np.where(level.series == CALIBRATION, len(_EARLIER) + 1, 1)]
 
 
 def _bars(level: pd.DataFrame, what: pd.Series) -> pd.DataFrame:
@@ -115,10 +120,11 @@ def _two_sided(
     intensity: Intensity, level: pd.DataFrame, by: str, what: pd.Series, xlabel: str
 ) -> tuple[hv.Overlay, Key]:
     """Losses to the left and gains to the right, with a row for each class in the column `by`."""
-    (row, rows), (slot, series) = level[by].factorize(), level.series.factorize()
     labels = (level.series + " " + level.period).str.strip()
+    (row, rows), (slot, series) = level[by].factorize(), labels.factorize()
     bars, side = _bars(level, what + ", " + labels), np.where(level.direction == "gain", 1, -1)
     bars = bars.assign(row=row, slot=slot, end=side * bars.end, mark=side * bars.mark)
+    bars["color"] = [_EARLIER.get(age, color) for age, color in zip(level.age, bars.color, strict=True)]
     plot = row_bars(
         intensity, [*map(class_name, rows)], bars, xlabel=xlabel, mirrored=True, slim=True, slots=max(len(series), 1)
     )

@@ -12,10 +12,7 @@ from bokeh.colors import RGB
 
 from lucc_core.study.legend import OUTSIDE, Legend
 
-from .pyramid import Window, changed_blocks, majority, to_screen
-
-MapReader = Callable[[], np.ndarray]
-"""Gives a map of class indices. It is called off the event loop, at every redraw."""
+from .pyramid import Rows, Window, changed_blocks, majority, to_screen
 
 _HOW_TO_EXPLORE = "Scroll to zoom, drag to move, and point at the land to name it."
 UNCHANGED, _UNCHANGED_WATER = "#eceeef", "#d5dfe7"
@@ -54,9 +51,12 @@ class Layer(Protocol):
 
 
 class CoverLayer:
-    """A map of classes. Zoomed out, a pixel has the class of most of its cells."""
+    """A map of classes. Zoomed out, a pixel has the class of most of its cells.
 
-    def __init__(self, legend: Legend, cover: MapReader, *, title: str = "") -> None:
+    `cover` gives the map, as class indices. It is called off the event loop, at every redraw.
+    """
+
+    def __init__(self, legend: Legend, cover: Callable[[], Rows], *, title: str = "") -> None:
         self.title, self._cover = title, cover
         self.palette = Palette(tuple(legend.colors), tuple(legend.names), _key(legend), _HOW_TO_EXPLORE)
 
@@ -75,7 +75,9 @@ class ChangeLayer:
     strength follows the share of a pixel's cells that changed. Zoomed in, each cell names its own transition.
     """
 
-    def __init__(self, legend: Legend, before: MapReader, after: MapReader, *, title: str = "") -> None:
+    def __init__(
+        self, legend: Legend, before: Callable[[], np.ndarray], after: Callable[[], Rows], *, title: str = ""
+    ) -> None:
         self.title, self._before, self._after, self._classes = title, before, after, len(legend)
         self.palette = _change_palette(legend)
 

@@ -45,20 +45,25 @@ class Navigation(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         return column(self.buttons, self.body, style="stack")
 
+    def open_test(self) -> Callable[[], bool]:
+        """For the view that is being built: a function that says whether that view is open."""
+        own = self.opened
+        return lambda: self.opened == own
+
     def while_open(self, work: Callable[[], Awaitable[None]]) -> Callable[..., None]:
         """For the view that is being built: a function that asks for `work`, which waits until that view is open."""
-        own, due = self.opened, False
+        is_open, due = self.open_test(), False
 
         async def catch_up() -> None:
             nonlocal due
-            if due and self.opened == own:
+            if due and is_open():
                 due = False
                 await work()
 
         def request(*_events: object) -> None:
             nonlocal due
             due = True
-            if self.opened == own:
+            if is_open():
                 job.request()
 
         job = Job(catch_up)

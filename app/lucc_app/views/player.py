@@ -5,7 +5,7 @@ import asyncio
 import panel as pn
 import param
 
-from ..background import Job, lull
+from ..background import Job, is_served, lull
 from .card import STYLESHEET, Text, markup
 from .controls import Slider
 
@@ -40,7 +40,7 @@ class Player(pn.viewable.Viewer):
         refresh()
         self.param.watch(refresh, ["years", "year", "reached", "playing"])
         # Only a served page can follow the drag itself: a notebook echoes the moves that playing makes.
-        if pn.state.curdoc and pn.state.curdoc.session_context:
+        if is_served():
             slider.param.watch(lambda event: self._scrub(event.new), "value")
         controls = (button, slider, readout)
         return pn.Row(*controls, css_classes=["card", "player"], stylesheets=[STYLESHEET], sizing_mode="stretch_width")

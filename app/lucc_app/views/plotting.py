@@ -150,7 +150,7 @@ def format_km2(area_km2: float) -> str:
     >>> format_km2(12345.6), format_km2(0.012345)
     ('12,346 km²', '0.0123 km²')
     """
-    return f"{area_km2:,.0f} km²" if area_km2 >= 99.95 else f"{area_km2:.3g} km²"
+    return f"{_digits(area_km2)} km²"
 
 
 def format_number(value: float, *, signed: bool = False) -> str:
@@ -161,14 +161,12 @@ def format_number(value: float, *, signed: bool = False) -> str:
     """
     if not (size := round(abs(value), 4)) > 0:
         return "0" if size == 0 else "–"
-    digits = (
-        f"{size / 1e6:,.{0 if size >= 1e9 else 2}f} M"
-        if size >= 1e6
-        else f"{size:,.0f}"
-        if size >= 99.95
-        else f"{size:.3g}"
-    )
+    digits = _digits(size) if size < 1e6 else f"{size / 1e6:,.{0 if size >= 1e9 else 2}f} M"
     return ("−" if value < 0 else "+" * signed) + digits
+
+
+def _digits(size: float) -> str:
+    return f"{size:,.0f}" if size >= 99.95 else f"{size:.3g}"
 
 
 def shortened(name: str) -> str:

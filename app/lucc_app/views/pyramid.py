@@ -1,19 +1,33 @@
 """Shrink a window of a class map to the size of the screen, without ever blending classes."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
-from threading import Event
+from typing import Protocol
 
+import datashader
+import numba
 import numpy as np
 import xarray as xr
+from datashader.resampling import DOWNSAMPLING_METHODS, DS_FIRST
 
 from lucc_core.kernels.parallel import in_threads, kernel, strips
 from lucc_core.study.legend import OUTSIDE
 
 # One thread for all sessions: two of datashader's parallel kernels at once abort the process.
-_DATASHADER = ThreadPoolExecutor(1, thread_name_prefix="lucc-datashader")
-_compiled = Event()
+# A picture takes a few milliseconds, which is less than waiting for a second core.
+_DATASHADER = ThreadPoolExecutor(1, "lucc-datashader", initializer=lambda: numba.set_num_threads(1))
+# Otherwise every process compiles it again before its first map.
+DOWNSAMPLING_METHODS[DS_FIRST].enable_caching()
+
+
+class Rows(Protocol):
+    """An array, or a map that makes a band of its rows when it is asked for one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -32,12 +46,18 @@ class Window:
     def in_cells(self, size: int) -> "Window":
         return Window(self.top * size, self.bottom * size, self.left * size, self.right * size)
 
+    def sampled(self, cells_per_pixel: float) -> tuple[tuple[slice, slice], "Window"]:
+        """The index of one cell in each pixel, and the window that those pixels cover."""
+        size = math.ceil(cells_per_pixel)
+        cells = self.in_blocks(size).in_cells(size)
+        return np.s_[cells.top : cells.bottom : size, cells.left : cells.right : size], cells
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
 
 
-def majority(cover: np.ndarray, blocks: Window, level: int) -> np.ndarray:
+def majority(cover: Rows, blocks: Window, level: int) -> np.ndarray:
     """Part of one level of a pyramid in which each cell has the commonest class of the 2 × 2 below it.
 
     Examples
@@ -46,20 +66,20 @@ def majority(cover: np.ndarray, blocks: Window, level: int) -> np.ndarray:
     [[4, 2]]
     """
     cells = blocks.in_cells(1 << level)
-    if level == 0:
-        return cover[cells.top : cells.bottom, cells.left : cells.right].copy()
 
     def shrink(rows: slice) -> np.ndarray:
         band = cover[(blocks.top + rows.start) << level : (blocks.top + rows.stop) << level]
+        if level == 0:
+            return band[:, cells.left : cells.right].copy()
         band = _halve(band, cells.left, min(cells.right, cover.shape[1]))
         for _ in range(level - 1):
             band = _halve(band, 0, band.shape[1])
         return band
 
-    return np.concatenate(in_threads(shrink, _bands(blocks, 1 << level)))
+    return np.concatenate(in_threads(shrink, _bands(cover, blocks, 1 << level)))
 
 
-def changed_blocks(before: np.ndarray, after: np.ndarray, blocks: Window, size: int) -> tuple[np.ndarray, np.ndarray]:
+def changed_blocks(before: np.ndarray, after: Rows, blocks: Window, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The share of each block of `size` × `size` cells that changed, and the class that gained most in it.
 
     A block without change has the class of its middle cell.
@@ -70,40 +90,21 @@ def changed_blocks(before: np.ndarray, after: np.ndarray, blocks: Window, size: 
         cells = slice((blocks.top + rows.start) * size, (blocks.top + rows.stop) * size)
         _count_change(before[cells], after[cells], blocks.left, size, share[rows], classes[rows])
 
-    in_threads(count, _bands(blocks, size))
+    in_threads(count, _bands(after, blocks, size))
     return share, classes
 
 
 def to_screen(classes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Shrink a pyramid level to `shape` by datashader's mode. Until that is compiled, the level itself is drawn."""
-    if min(shape) < 2 or shape == classes.shape or not _compiled.is_set():
+    """Shrink a pyramid level to `shape`. With under two cells along a pixel, there is no majority left to take."""
+    if min(shape) < 2 or shape == classes.shape:
         return classes
-    return _DATASHADER.submit(_mode, classes, shape).result()
-
-
-@cache
-def compile_datashader() -> Future:
-    """Start the seconds of compiling that datashader needs in each process."""
-    # Not on the thread: datashader tries dask.dataframe, and HoloViews fails if it sees that import half done.
-    import datashader  # noqa: F401
-
-    def warm_up() -> None:
-        _mode(np.zeros((3, 3), np.uint8), (2, 2))
-        _compiled.set()
-
-    return _DATASHADER.submit(warm_up)
-
-
-def _mode(classes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    import datashader
-
     source = xr.DataArray(classes, {"y": np.arange(classes.shape[0]) + 0.5, "x": np.arange(classes.shape[1]) + 0.5})
     canvas = datashader.Canvas(plot_height=shape[0], plot_width=shape[1])
-    return canvas.raster(source, agg="mode", interpolate="nearest").to_numpy()
+    return _DATASHADER.submit(canvas.raster, source, agg="first", interpolate="nearest").result().to_numpy()
 
 
-def _bands(blocks: Window, size: int) -> list[slice]:
-    return strips(blocks.shape[0], blocks.shape[1] * size * size, cells=1 << 21)
+def _bands(cover: Rows, blocks: Window, size: int) -> list[slice]:
+    return strips(blocks.shape[0], cover.shape[1] * size, cells=1 << 21)
 
 
 @kernel

@@ -69,7 +69,7 @@ class FrequencyLayer:
         )
 
     def draw(self, window: Window, cells_per_pixel: float) -> Picture:
-        seen, cells = _one_in_each_pixel(window, cells_per_pixel)
+        seen, cells = window.sampled(cells_per_pixel)
         outside = self._ensemble.study.start_cover[seen] == OUTSIDE
         return Picture(np.where(outside, len(self.palette.colors), self._ensemble.changes[seen]), cells)
 
@@ -97,7 +97,7 @@ class DistrictLayer:
         )
 
     def draw(self, window: Window, cells_per_pixel: float) -> Picture:
-        seen, cells = _one_in_each_pixel(window, cells_per_pixel)
+        seen, cells = window.sampled(cells_per_pixel)
         outside = self._cover[seen] == OUTSIDE
         values = np.where(outside, self._zones + 2, np.minimum(self._indices[seen].astype(np.uint16), self._zones))
         border = np.zeros(values.shape, bool)
@@ -112,9 +112,3 @@ class DistrictLayer:
 def _round_step(least: float) -> float:
     power = 10 ** math.floor(math.log10(least))
     return next(power * factor for factor in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10) if power * factor >= least)
-
-
-def _one_in_each_pixel(window: Window, cells_per_pixel: float) -> tuple[tuple[slice, slice], Window]:
-    size = math.ceil(cells_per_pixel)
-    cells = window.in_blocks(size).in_cells(size)
-    return np.s_[cells.top : cells.bottom : size, cells.left : cells.right : size], cells

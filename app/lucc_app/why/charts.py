@@ -6,7 +6,6 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 from bokeh.models import PlainText
-from bokeh.models.annotations.labels import Title
 
 from lucc_core import Study
 from lucc_core.explanation.adapter import NEIGHBOURHOOD
@@ -66,15 +65,7 @@ def category_chart(table: pd.DataFrame, study: Study) -> hv.Overlay:
 
 
 def _bars(study: Study, labels: list[str], bars: dict[str, Any], measure: str) -> hv.Overlay:
-    def fit_notice(plot: Any, _element: Any) -> None:
-        """The names take up much of a narrow plot, and a notice centred under the bars would be cut off."""
-        for title in plot.state.select(Title):
-            title.align = "right"
-
-    chart = row_bars(study, labels, pd.DataFrame(bars | {"row": range(len(labels))}), xlabel=measure)
-    boxes = chart.get(0)
-    boxes.opts(hooks=[*boxes.opts.get("plot").kwargs["hooks"], fit_notice])
-    return chart
+    return row_bars(study, labels, pd.DataFrame(bars | {"row": range(len(labels))}), xlabel=measure)
 
 
 def _response_options(table: pd.DataFrame, study: Study) -> dict[str, Any]:

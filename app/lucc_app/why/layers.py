@@ -1,6 +1,5 @@
 """The potential of a transition as a layer of the map, and a ring round the chosen cell."""
 
-import math
 from dataclasses import replace
 from itertools import pairwise
 
@@ -35,9 +34,7 @@ class PotentialLayer:
 
     def draw(self, window: Window, cells_per_pixel: float) -> Picture:
         """Zoomed out, one cell stands for a pixel. A majority would hide the narrow bands at the top."""
-        size = math.ceil(cells_per_pixel)
-        cells = window.in_blocks(size).in_cells(size)
-        seen = np.s_[cells.top : cells.bottom : size, cells.left : cells.right : size]
+        seen, cells = window.sampled(cells_per_pixel)
         odds, other = self._odds[seen], len(self._edges) + 1
         # A value that many cells share takes their middle band.
         bands = (self._edges.searchsorted(odds, "left") + self._edges.searchsorted(odds, "right")) // 2

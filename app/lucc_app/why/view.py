@@ -4,7 +4,7 @@ import asyncio
 import io
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import holoviews as hv
 import pandas as pd
@@ -14,19 +14,18 @@ import param
 import lucc_core as lucc
 
 from ..background import Job, for_this_session
-from ..simulation import Moment, Simulation
+from ..session.moment import Moment
+from ..session.simulation import Simulation
 from ..views.card import Card, Text, column, markup, row
 from ..views.chart import download
 from ..views.controls import choice, dropdown
-from ..views.layers import ChangeLayer, CoverLayer, Layer
+from ..views.layers import CoverLayer, Layer
 from ..views.map import RasterMap
+from ..views.navigation import Navigation
 from .cell import CellPanel
 from .charts import category_chart, curve_chart, importance_chart
 from .figure import Figure
 from .layers import PotentialLayer, Ringed
-
-if TYPE_CHECKING:
-    from ..dashboard import Dashboard
 
 _RESPONSE = (
     "Above zero, this value makes the change likelier, all else being equal; 0.7 doubles the odds. "
@@ -42,6 +41,8 @@ _explanation = lru_cache(maxsize=4)(lucc.Explanation)
 class WhyHere(pn.viewable.Viewer):
     """The drivers and potential of the main transitions, and the story of any cell.
 
+    In a view of `navigation`, it computes only while that is open.
+
     Attributes
     ----------
     ranking, response, map, cell
@@ -52,9 +53,8 @@ class WhyHere(pn.viewable.Viewer):
     driver: param.Selector = param.Selector()
     layer: param.Selector = param.Selector(objects={"Potential": "potential", "Simulated change": "change"})
     point = param.Parameter(doc="The x and y of the cell to explain.")
-    watched = param.Boolean(True, doc="While False, nothing is computed.")
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, *, navigation: Navigation | None = None) -> None:
         super().__init__()
         self._simulation, study = simulation, simulation.study
         codes = dict(zip(study.legend.names, study.legend.codes, strict=True))
@@ -87,10 +87,10 @@ class WhyHere(pn.viewable.Viewer):
         self._taps.add_subscriber(for_this_session(lambda x, y: self.param.update(point=(x, y))))
 
         self._done: dict[str, object] = {}
-        updating = Job(self._update)
-        self.param.watch(updating.request, ["transition", "driver", "layer", "point", "watched"])
-        simulation.param.watch(updating.request, ["run", "reached"])
-        pn.state.onload(updating.request)
+        update = navigation.while_open(self._update) if navigation else Job(self._update).request
+        self.param.watch(update, ["transition", "driver", "layer", "point"])
+        simulation.param.watch(update, ["run", "reached"])
+        pn.state.onload(update)
 
     def __panel__(self) -> pn.Row:
         columns = column(self.ranking, self.response), column(self.map), column(self.cell)
@@ -100,8 +100,6 @@ class WhyHere(pn.viewable.Viewer):
 
     async def _update(self) -> None:
         """Bring up to date whatever was made from other choices than the present ones."""
-        if not self.watched:
-            return
         run, pair = self._simulation.run, self.transition
         why = _explanation(run.model)
         # A story of half a run would be told again at every step.
@@ -123,9 +121,9 @@ class WhyHere(pn.viewable.Viewer):
                     self.response.present(
                         category_chart if curve.attrs["categorical"] else curve_chart, curve, _RESPONSE
                     )
-        moment = (run, run.years[-1]) if self.layer == "change" else None
-        if self._is_new("map", moment or self._potential, story := self.cell.story):
-            layer = _change_layer(Moment(*moment)) if moment else self._potential
+        year, is_change = run.years[-1], self.layer == "change"
+        if self._is_new("map", (run, year) if is_change else self._potential, story := self.cell.story):
+            layer = Moment(run, year).change_layer(f"{run.years[0]} to {year}") if is_change else self._potential
             self._map.layer = Ringed(layer, story.row, story.column) if story else layer
 
     def _is_new(self, panel: str, *choices: object) -> bool:
@@ -164,13 +162,6 @@ class WhyHere(pn.viewable.Viewer):
         return buffer
 
 
-def why_view(dashboard: "Dashboard") -> WhyHere:
-    view, navigation = WhyHere(dashboard.simulation), dashboard.navigation
-    own = navigation.opened
-    navigation.param.watch(lambda event: view.param.update(watched=event.new == own), "opened")
-    return view
-
-
 async def _answer(ask: Callable[..., Any], *arguments: object) -> Any:
     """The answer, worked out on a thread, or the sentence that says why there is none."""
     try:
@@ -184,12 +175,6 @@ def _potential_layer(why: lucc.Explanation, source: int, target: int) -> Potenti
     legend, odds = why.study.legend, why.potential(source, target).to_numpy()
     left, entered = (legend[legend.index(code)].name for code in (source, target))
     return PotentialLayer(odds, why.study.start_cover, source=left, target=entered)
-
-
-def _change_layer(moment: Moment) -> ChangeLayer:
-    study = moment.run.study
-    title = f"{study.start_year} to {moment.year}"
-    return ChangeLayer(study.legend, lambda: study.start_cover, lambda: moment.cover, title=title)
 
 
 def _ranking_in_words(table: pd.DataFrame) -> str:

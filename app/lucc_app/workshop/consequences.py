@@ -45,8 +45,8 @@ class ConsequencesView(pn.viewable.Viewer):
     def __init__(self, dashboard: "Dashboard") -> None:
         super().__init__()
         self._simulation = simulation = dashboard.simulation
-        study, navigation, own = simulation.study, dashboard.navigation, dashboard.navigation.opened
-        self._is_open = lambda: navigation.opened == own
+        study, navigation = simulation.study, dashboard.navigation
+        self._is_open = navigation.open_test()
         blank = lucc.consequences(simulation.run, [study.start_year], patches=False)
         if "forest_percent" in blank:
             blank = blank.assign(**dict.fromkeys(_FRAGMENTATION, np.nan))

@@ -12,8 +12,7 @@ from lucc_core.planning.goals import MOVABLE, Answer
 from lucc_core.planning.outcomes import classes_of
 
 from ..background import one_update
-from ..levers import Levers
-from ..panels import Messages
+from ..panels import Levers, Messages
 from ..views.card import STYLESHEET, Text, column, markup, row
 from ..views.chart import Chart, ChartCard
 from ..views.forms import block, button, field, line

@@ -10,8 +10,8 @@ import panel as pn
 from lucc_core import InputError, Run, Scenario
 
 from ..background import Job, page_is_open
-from ..sharing import shared_run, step_beyond
-from ..simulation import Simulation
+from ..session.sharing import shared_run, step_beyond
+from ..session.simulation import Simulation
 from ..views.forms import Message
 
 Change = Callable[[Scenario], dict[str, Any]]

@@ -15,7 +15,7 @@ from ..views.bars import row_bars
 from ..views.card import Card, Text, column, markup, row
 from ..views.chart import Chart, ChartCard
 from ..views.controls import choice
-from ..views.layers import ChangeLayer, CoverLayer, Layer
+from ..views.layers import Layer
 from ..views.map import RasterMap
 from ..views.plotting import format_km2
 from ..views.result_layers import KIND_COLORS, DifferenceLayer
@@ -36,9 +36,10 @@ class PlanView(pn.viewable.Viewer):
 
     def __init__(self, dashboard: "Dashboard") -> None:
         super().__init__()
-        self._simulation, self._player = simulation, _ = dashboard.simulation, dashboard.player
-        study, navigation, own = simulation.study, dashboard.navigation, dashboard.navigation.opened
-        self._is_open = lambda: navigation.opened == own
+        self._simulation = simulation = dashboard.simulation
+        self._player = dashboard.player
+        study, navigation = simulation.study, dashboard.navigation
+        self._is_open = navigation.open_test()
         self._sketch, self._outlined = Sketch(), tuple[lucc.Drawing, ...]()
         self._displaced: Layer | None = None
         self._map = RasterMap(study, self._layer(), hooks=[self._sketch.hook])
@@ -73,13 +74,10 @@ class PlanView(pn.viewable.Viewer):
         self._card.param.update(title=self._map.drawn.title, caption=note)
 
     def _layer(self) -> Layer:
-        study, shown = self._simulation.study, self._simulation.shown
+        shown = self._simulation.shown
         if self.layer == "displaced" and self._displaced:
             return self._displaced
-        if self.layer == "change":
-            title = f"Change from {study.start_year} to {shown.year}"
-            return ChangeLayer(study.legend, lambda: study.start_cover, lambda: shown.cover, title=title)
-        return CoverLayer(study.legend, lambda: shown.cover, title=f"Land cover in {shown.year}")
+        return shown.change_layer() if self.layer == "change" else shown.cover_layer()
 
     async def _draw(self) -> None:
         if (drawings := self._simulation.plan.scenario.drawings) != self._outlined:

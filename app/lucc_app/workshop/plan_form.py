@@ -13,7 +13,7 @@ from lucc_core.planning.drawings import MAX_GEOJSON_BYTES
 from lucc_core.planning.footprints import to_lonlat
 
 from ..compare.pins import unused_name
-from ..simulation import Simulation
+from ..session.simulation import Simulation
 from ..views.card import STYLESHEET, Text, markup
 from ..views.controls import Segments
 from ..views.forms import TextUpload, block, button, field, line

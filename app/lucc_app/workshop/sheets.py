@@ -11,7 +11,7 @@ from lucc_core import InputError, Markov, Scenario
 from lucc_core.demand.system_dynamics import SystemDynamics
 from lucc_core.planning.assumptions import conversion_costs, demand_under
 
-from ..simulation import Simulation
+from ..session.simulation import Simulation
 from ..views.table import Cell
 
 Rows = tuple[list[str], list[list[Cell]]]

@@ -14,7 +14,7 @@ import psutil
 import lucc_core as lucc
 from lucc_core.study.opening import BUILT_IN_CELL_METRES
 
-from .board.store import Board
+from ..board.store import Board
 from .page import TITLE, Page, loading
 
 MAX_MESSAGE_BYTES = 10_000_000

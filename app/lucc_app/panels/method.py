@@ -7,11 +7,11 @@ import lucc_core as lucc
 from lucc_core.methods.fitting import METHODS
 from lucc_core.simulation.model import Model
 
-from .background import Job
-from .simulation import Simulation
-from .tasks import shared_task
-from .views.card import STYLESHEET, Text, markup
-from .views.controls import dropdown
+from ..background import Job
+from ..session.simulation import Simulation
+from ..tasks import shared_task
+from ..views.card import STYLESHEET, Text, markup
+from ..views.controls import dropdown
 
 
 @shared_task("Fitting the model", keep=len(METHODS))

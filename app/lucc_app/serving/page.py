@@ -8,11 +8,11 @@ from tornado.websocket import WebSocketClosedError
 import lucc_core as lucc
 from lucc_core.simulation.model import Model
 
-from .dashboard import Dashboard
-from .home.link import follow_address
-from .tasks import Task, shared_task
-from .views.card import STYLESHEET, Text, column, markup
-from .views.waiting import Waiting
+from ..dashboard import Dashboard
+from ..home.link import follow_address
+from ..tasks import Task, shared_task
+from ..views.card import STYLESHEET, Text, column, markup
+from ..views.waiting import Waiting
 
 TITLE = "LUCC Studio"
 

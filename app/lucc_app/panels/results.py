@@ -7,16 +7,16 @@ import pandas as pd
 import panel as pn
 import param
 
-from .background import Job, lull, one_update
-from .simulation import Simulation
-from .views.areas import area_chart, as_run, year_marker
-from .views.card import Card, Text, markup
-from .views.controls import choice
-from .views.indicators import tiles_markup
-from .views.layers import ChangeLayer, CoverLayer
-from .views.map import RasterMap
-from .views.player import Player
-from .views.sankey import describe_flows, sankey
+from ..background import Job, lull, one_update
+from ..session.simulation import Simulation
+from ..views.areas import area_chart, as_run, year_marker
+from ..views.card import Card, Text, markup
+from ..views.controls import choice
+from ..views.indicators import tiles_markup
+from ..views.layers import ChangeLayer, CoverLayer
+from ..views.map import RasterMap
+from ..views.player import Player
+from ..views.sankey import describe_flows, sankey
 
 # Drawing a Sankey holds the interpreter, so the map, which the eye is on, gets a start.
 _MAP_FIRST_SECONDS = 0.1
@@ -45,11 +45,8 @@ class MapPanel(LivePanel):
         return self._card.__panel__()
 
     def _layer(self) -> CoverLayer | ChangeLayer:
-        study, shown = self._simulation.study, self._simulation.shown
-        if self.layer == "cover":
-            return CoverLayer(study.legend, lambda: shown.cover, title=f"Land cover in {shown.year}")
-        title = f"Change from {study.start_year} to {shown.year}"
-        return ChangeLayer(study.legend, lambda: study.start_cover, lambda: shown.cover, title=title)
+        shown = self._simulation.shown
+        return shown.cover_layer() if self.layer == "cover" else shown.change_layer()
 
     @param.depends("layer", "hidden", watch=True)
     def _redraw(self, *_events: param.parameterized.Event) -> None:

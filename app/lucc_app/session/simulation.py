@@ -1,11 +1,8 @@
 """One visitor's scenario, its run, and the year on show. Panels watch this, and never each other."""
 
 import asyncio
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 import panel as pn
 import param
 
@@ -15,32 +12,12 @@ from lucc_core.methods.fitting import METHODS
 from lucc_core.scenario import DEFAULT_HORIZON_YEARS
 from lucc_core.simulation.conditions import idle_levers
 from lucc_core.simulation.model import Model
-from lucc_core.simulation.run import Run
 
-from .background import Job, lull
+from ..background import Job, lull
+from .moment import Moment
 from .sharing import shared_run, step_beyond
-from .views.pyramid import compile_datashader
 
 _FIRST_MAP_SECONDS = 0.2
-
-
-@dataclass(frozen=True, eq=False)
-class Moment:
-    """One year that a run has reached."""
-
-    run: Run
-    year: int
-
-    @property
-    def previous_year(self) -> int:
-        """The year in which this year's step began; the start year has no step, and gives itself."""
-        years = self.run.years
-        return years[max(years.index(self.year) - 1, 0)]
-
-    @cached_property
-    def cover(self) -> np.ndarray:
-        """The map. It is rebuilt on first use, which takes too long for the event loop."""
-        return self.run.cover(self.year)
 
 
 class Simulation(param.Parameterized):
@@ -160,8 +137,6 @@ class Simulation(param.Parameterized):
         with pn.io.hold():
             self.reached = run.years[-1]
         self._stepping.request()
-        if run.finished:
-            compile_datashader()
-        elif is_first:
+        if is_first:
             # The visitor is waiting for the first map, so drawing it gets the cores to itself.
             await asyncio.sleep(_FIRST_MAP_SECONDS)

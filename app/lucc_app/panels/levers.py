@@ -8,10 +8,10 @@ from lucc_core.demand.system_dynamics import SystemDynamics
 from lucc_core.scenario import LEVERS, PRESETS
 from lucc_core.simulation.conditions import idle_levers
 
-from .simulation import Simulation
-from .views.card import STYLESHEET, Text, markup
-from .views.controls import Segments, Slider
-from .views.navigation import Navigation
+from ..session.simulation import Simulation
+from ..views.card import STYLESHEET, Text, markup
+from ..views.controls import Segments, Slider
+from ..views.navigation import Navigation
 
 
 class Levers(pn.viewable.Viewer):

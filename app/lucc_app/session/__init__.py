@@ -1,0 +1,1 @@
+"""What the panels of one visitor watch: a scenario, its run, and the year on show."""
