@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -16,6 +18,15 @@ def require(given: object, kind: type, remedy: str) -> None:
     """Refuse another kind of object, such as the name that a command would take, before it fails somewhere deep."""
     if not isinstance(given, kind):
         raise InputError(f"{given!r:.60} is not a {kind.__name__} object. {remedy}")
+
+
+def as_path(given: object) -> Path:
+    """A user's path, with any `~` expanded."""
+    if not isinstance(given, str | PathLike):
+        raise InputError(
+            f"{given!r:.60} is not a path. Give the name of a file or folder, and check the arguments' order."
+        )
+    return Path(given).expanduser()
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

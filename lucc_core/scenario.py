@@ -184,7 +184,9 @@ class Scenario(param.Parameterized):
         doc="By year and class: areas in km², which are met instead of the levers.",
     )
 
-    def __init__(self, /, **settings: Any) -> None:
+    def __init__(self, /, *unnamed: object, **settings: Any) -> None:
+        if unnamed:
+            raise InputError('Give settings by name, as in Scenario(gdp="G3"), or use Scenario.preset("fast").')
         for key in settings:
             self._check_key(key)
         horizon = settings.pop("horizon", None)

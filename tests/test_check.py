@@ -35,7 +35,7 @@ def test_a_sound_study_has_no_warning_and_tells_of_classes_that_never_grew(tmp_p
     drivers = {"to_towns": distance_transform_edt(maps[2000] != 1)}
     assert main(["check", str(write_study(tmp_path, maps, drivers=drivers, extra=CLASSES))]) == 0
     text = " ".join(capsys.readouterr().out.split())
-    assert "100 × 100 cells of 100 × 100 in EPSG:32650; 100.00 km² mapped in 2020" in text
+    assert "100 × 100 cells of 100 × 100 m in EPSG:32650; 100.00 km² mapped in 2020" in text
     assert "Water, Cropland, Forest never gained a cell. If demand asks for more, it is placed by where" in text
     assert text.endswith("0 errors, 0 warnings, 1 note")
 

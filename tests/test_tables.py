@@ -1,13 +1,15 @@
 import io
 import zipfile
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
-from builders import write_raster
+import shapely
+from builders import write_raster, write_study
 from openpyxl import Workbook
 
-from lucc_core import InputError
+from lucc_core import InputError, open_study
 from lucc_core.study.legend import Legend
 from lucc_core.study.lookups import read_carbon, read_classes, read_costs, read_statistics, read_zone_names
 from lucc_core.tables import read_table, write_csv
@@ -172,3 +174,28 @@ def test_colours_are_not_taken_for_missing_names(saved):
 def test_a_raster_given_as_a_table_is_refused_without_printing_its_bytes(tmp_path):
     with pytest.raises(InputError, match=r"^map\.tif is not a table\. Give a CSV or \.xlsx file\.$"):
         read_table(write_raster(tmp_path / "map.tif", np.uint8([[1, 2], [3, 4]])))
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("林地", "gbk"), ("Лес", "cp1251"), ("Forêt", "cp1252")])
+def test_names_in_a_legacy_code_page_come_with_the_cause(saved, tmp_path, name, encoding):
+    path = write_study(tmp_path, {2000: [[1, 2]], 2010: [[1, 1]]}, top='legend = "a.csv"')
+    path.write_text(path.read_text() + '[zones]\nz = { path = "2000.tif", names = "b.csv" }')
+    for file in ("a.csv", "b.csv"):
+        saved(f"code,name\n1,{name}\n2,Town".encode(encoding), file)
+    notes = open_study(path).notes
+    assert [note.split(",")[0] for note in notes] == ["a.csv is not UTF-8", "b.csv is not UTF-8"]
+    assert all('save it as "CSV UTF-8"' in note for note in notes)
+    with pytest.raises(InputError, match=r"\(not UTF-8, so read as .*There is no class"):
+        read_costs(saved(f"from,{name}x\n{name}x,0".encode(encoding)), LEGEND)
+    assert not read_table(saved(f"{name}\ncode,name\n1,Town".encode(encoding))).warning, "the title is not used"
+
+
+def test_names_from_a_shapefile_that_states_no_code_page_come_with_the_cause(tmp_path):
+    path = write_study(tmp_path, {2000: [[1, 2]], 2010: [[1, 1]]}, extra='[zones]\nz = { path = "z.shp", field = "n" }')
+    box = shapely.box(500_000, 3_399_000, 501_000, 3_400_000)
+    geopandas.GeoDataFrame({"n": ["林地"]}, geometry=[box], crs=32650).to_file(tmp_path / "z.shp", encoding="gbk")
+    study = open_study(path)
+    assert (study.zones["z"].names, study.notes) == ({1: "林地"}, ())
+    (tmp_path / "z.cpg").unlink()
+    (note,) = open_study(path).notes
+    assert "z.shp has no .cpg file" in note

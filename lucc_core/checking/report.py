@@ -16,6 +16,7 @@ from .maps import check_maps
 from .survey import Survey, survey_study
 
 _TEXT_WIDTH = 110
+_UNITS = {"metre": "m", "degree": "degrees"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,6 +60,8 @@ class Report:
             return []
         grid = study.grid
         crs = (grid.crs.to_string() if grid.crs.to_authority() else "a CRS without a code") if grid.crs else "no CRS"
+        unit = grid.crs.units_factor[0] if grid.crs else "metre"
+        size = f"{grid.transform.a:g} × {-grid.transform.e:g} {_UNITS.get(unit, unit)}"
         layers = {
             "Drivers": study.drivers,
             "Zones": [f"{name} ({len(zones.names)})" for name, zones in study.zones.items()],
@@ -67,7 +70,7 @@ class Report:
         }
         lines = [
             study.notice,
-            f"{grid.height:,} × {grid.width:,} cells of {grid.transform.a:g} × {-grid.transform.e:g} in {crs}; "
+            f"{grid.height:,} × {grid.width:,} cells of {size} in {crs}; "
             f"{study.history.start.km2.sum():,.2f} km² mapped in {study.start_year}",
             *(f"{kind}: {', '.join(names)}" for kind, names in layers.items() if names),
             study.credit,

@@ -7,7 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..errors import require
 from ..scenario import LEVERS, Scenario
+from ..study.history import History
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Request:
 
 Projection = Callable[[int, int, np.ndarray], Request]
 """Called for each step in turn with its first year, its last year, and the map's areas in km² in the first."""
+
+
+def checked_history(history: History) -> History:
+    require(history, History, "Give study.history.")
+    return history
 
 
 class Demand(ABC):

@@ -12,7 +12,7 @@ from ..scenario import Scenario
 from ..study.history import History
 from ..study.legend import Legend
 from ..tables import read_table
-from .base import Demand, Projection, Request
+from .base import Demand, Projection, Request, checked_history
 from .shares import ratio
 from .trend import change_shares
 
@@ -52,7 +52,7 @@ class Markov(Demand):
         matrix: npt.ArrayLike | pd.DataFrame | Path | str | None = None,
         transitions: np.ndarray | None = None,
     ) -> None:
-        self.history = history
+        self.history = checked_history(history)
         if isinstance(matrix, Path | str):
             matrix = _read_matrix(Path(matrix), history.legend)
         if matrix is not None:
@@ -124,9 +124,7 @@ class PastPace(Markov):
 
 def _read_matrix(path: Path, legend: Legend) -> pd.DataFrame:
     table = read_table(path)
-    labels = table.find("from") or 0
-    columns, entered = table.class_columns(legend, apart_from=labels)
-    left = table.classes(table.texts(labels), legend, kind="row")
+    columns, left, entered = table.transitions(legend)
     values = table.numbers(columns, percent=0.01, plausible=lambda chances: not (chances > 1).any())
     codes = np.array(legend.codes)
     return pd.DataFrame(values, codes[left], codes[entered])

@@ -37,5 +37,5 @@ def open_demand(
     if table.find("year") is None and table.find("from") is not None:
         return Markov(study.history, matrix=path)
     if zone_column(table, study) is not None:
-        return ZonalDemand.from_table(path, study, by=by, unit=unit)
+        return ZonalDemand.from_table(table, study, by=by, unit=unit)
     return TotalsTable(table, study.history, unit=unit)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..errors import InfeasibleDemand, InputError, suggest
+from ..errors import InfeasibleDemand, InputError, as_path, suggest
 from ..scenario import Scenario
 from ..study.history import History
 from ..study.schema import read_toml
-from .base import Demand, Projection
+from .base import Demand, Projection, checked_history
 from .markov import Markov
 from .shares import resize
 from .table import TotalsTable
@@ -83,8 +83,8 @@ class Pances(Demand):
         if (named := {name.casefold(): name for name in PRESETS}.get(preset.casefold())) is None:
             raise InputError(f"There is no PANCES scenario {preset!r}. Choose from: {', '.join(PRESETS)}.")
         self._source = "The PANCES inputs" if isinstance(inputs, Mapping) else str(inputs)
-        self.history, self.preset = history, named
-        self.inputs = self._checked(inputs if isinstance(inputs, Mapping) else read_toml(Path(inputs).expanduser()))
+        self.history, self.preset = checked_history(history), named
+        self.inputs = self._checked(inputs if isinstance(inputs, Mapping) else read_toml(as_path(inputs)))
         groups, start = self._groups(), history.start.km2
         self._path: Demand
         if named == "BaU":

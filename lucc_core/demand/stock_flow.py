@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, suggest
+from ..errors import InputError, as_path, suggest
 from ..scenario import Scenario
 from ..study.history import History
 from ..tables.cells import folded
-from .base import Demand, Projection, Request
+from .base import Demand, Projection, Request, checked_history
 from .shares import resize
 from .table import Unit, mapped_area
 
@@ -54,8 +54,8 @@ class StockFlowModel(Demand):
         variables: Mapping[int | str, str] | None = None,
         parameters: Mapping[str, float] | None = None,
     ) -> None:
-        self.path = Path(path).expanduser()
-        self.history, self.unit, self._parameters = history, unit, dict(parameters or {})
+        self.path = as_path(path)
+        self.history, self.unit, self._parameters = checked_history(history), unit, dict(parameters or {})
         self._km2_per_unit = history.start.km2.sum() / mapped_area(history, unit)
         # PySD writes a .py file beside the model, which could replace one of the user's.
         self._folder = TemporaryDirectory(prefix="lucc-pysd-")
@@ -189,4 +189,4 @@ def _stock(model: Any, name: str) -> Any:
 
 def _plain(name: str) -> str:
     """Both formats take a space and an underscore for the same."""
-    return folded(name.strip('"').replace("_", " "))
+    return folded(name.strip('"'))

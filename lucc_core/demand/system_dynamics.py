@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, suggest
+from ..errors import InputError, require, suggest
 from ..scenario import LEVERS, Scenario
 from ..study.history import History
-from .base import Demand, Projection, Request
+from .base import Demand, Projection, Request, checked_history
 from .coefficients import ZHEJIANG, Coefficients
 from .growth import ASSUMED_PERCENT_A_YEAR, STOCK_OF_LEVER, Timeline, log_growth, observed_rates, patterns_around
 from .land_use import FOREST_POINTS, LandUse, TrendLandUse, ZhejiangLandUse
@@ -56,7 +56,7 @@ class SystemDynamics(Demand):
         statistics: pd.DataFrame | None = None,
         coefficients: Coefficients | None = None,
     ) -> None:
-        self.history, self.preset = history, preset
+        self.history, self.preset = checked_history(history), preset
         self.coefficients = coefficients or (ZHEJIANG if preset else Coefficients())
         self._land: LandUse
         if preset is None:
@@ -131,6 +131,8 @@ class SystemDynamics(Demand):
     def describe(self, lever: str, pattern: str) -> str:
         """What a named pattern means on this study, such as "14 → 8 % a year" or "+2.1 points"."""
         scenario = Scenario(**{lever: pattern})
+        if lever not in LEVERS or not isinstance(pattern, str):
+            raise InputError(f"{pattern!r} is no named pattern of a lever. Give such a pair as 'gdp' and 'G3'.")
         if lever == "forest_cover":
             return f"{FOREST_POINTS[pattern]:+.1f} points".replace("-", "−")
         if lever == "rcp":
@@ -183,6 +185,7 @@ class SystemDynamics(Demand):
         return "With these coefficients it moves no class. Reset them to use it."
 
     def _timeline(self, scenario: Scenario, to: int = 0) -> Timeline:
+        require(scenario, Scenario, 'Give one such as Scenario(gdp="G3") or Scenario.preset("fast").')
         horizon = scenario.horizon_after(self.history.start_year)
         return Timeline(np.arange(self.history.start_year, max(horizon, to) + 1), horizon)
 

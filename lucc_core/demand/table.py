@@ -1,6 +1,5 @@
 """Class totals from the user's own table."""
 
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -9,8 +8,8 @@ import pandas as pd
 from ..errors import InputError, suggest
 from ..scenario import Scenario
 from ..study.history import History
-from ..tables import Table, read_table
-from .base import Demand, Projection, Request
+from ..tables import Table, TableSource, read_table
+from .base import Demand, Projection, Request, checked_history
 
 Unit = Literal["km2", "ha", "cells", "percent"]
 
@@ -45,11 +44,11 @@ class TotalsTable(Demand):
 
     name = "a table of totals"
 
-    def __init__(self, table: Path | str | pd.DataFrame | Table, history: History, *, unit: Unit = "km2") -> None:
-        self.history, self.unit, km2 = history, unit, mapped_area(history, "km2")
+    def __init__(self, table: TableSource, history: History, *, unit: Unit = "km2") -> None:
+        self.history, self.unit, km2 = checked_history(history), unit, mapped_area(history, "km2")
         self._mapped = {name: mapped_area(history, name) for name in (unit, *_LABELS)}
 
-        future = self._future_rows(table if isinstance(table, Table) else read_table(table, heading="year"))
+        future = self._future_rows(read_table(table, heading="year"))
         years, totals = future.years(), self._totals(future)
         self._check_sums(future, years, totals)
         if unit == "cells" and not np.array_equal(history.start.cells, history.start.units):

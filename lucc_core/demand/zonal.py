@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from ..errors import InputError, suggest
+from ..errors import InputError, require, suggest
 from ..scenario import Scenario
 from ..study.regions import Region, regions_of
 from ..study.study import Study
-from ..tables import Table, read_table
+from ..tables import Table, TableSource, read_table
 from ..tables.cells import folded
 from .base import Demand, Projection, Request
 from .table import TotalsTable, Unit
@@ -29,17 +27,19 @@ class ZonalDemand(Demand):
     @classmethod
     def each(cls, study: Study, by: str, make: Callable[[Study], Demand]) -> "ZonalDemand":
         """Give each of the zones `by` the demand `make(zone as a study)`, such as ``lambda z: Markov(z.history)``."""
+        require(study, Study, "Give the study itself, which has the zones.")
         return cls({region: make(region.study) for region in regions_of(study, by)})
 
     @classmethod
     def from_table(
-        cls, table: Path | str | pd.DataFrame, study: Study, *, by: str | None = None, unit: Unit = "km2"
+        cls, table: TableSource, study: Study, *, by: str | None = None, unit: Unit = "km2"
     ) -> "ZonalDemand":
         """A `TotalsTable` with one more column, which gives each row's zone by name or code.
 
         That column is headed by the name of the zone map, or by `zone`; then `by` says which map, if there are
         several. Each row sums to its zone's area. Land outside all zones keeps its totals.
         """
+        require(study, Study, "Give the study itself, which has the zones.")
         rows = read_table(table, heading="year")
         column = zone_column(rows, study)
         if column is None:
@@ -48,7 +48,8 @@ class ZonalDemand(Demand):
         if by is None and len(study.zones) != 1:
             raise InputError(f"{rows.source} has totals by zone. Head that column with the zones' name. " + _of(study))
         regions = regions_of(study, by or next(iter(study.zones)))
-        owners = [_region_named(label, regions, f"{rows.source}, row {line}") for label, line in _labels(rows, column)]
+        labels = zip(rows.texts(column), rows.lines, strict=True)
+        owners = [_region_named(label, regions, f"{rows.source}, row {line}") for label, line in labels]
         parts: dict[Region, Demand] = {}
         for region in regions:
             own = rows.only(owner is region for owner in owners)
@@ -95,10 +96,6 @@ def zone_column(table: Table, study: Study) -> int | None:
 
 def _of(study: Study) -> str:
     return f"The study has: {', '.join(study.zones)}." if study.zones else "Add them to the study, under [zones]."
-
-
-def _labels(table: Table, column: int) -> list[tuple[str, int]]:
-    return list(zip(table.texts(column), table.lines, strict=True))
 
 
 def _region_named(label: str, regions: tuple[Region, ...], place: str) -> Region:

@@ -7,11 +7,13 @@ from ..checking.layers import odd_value
 from ..checking.leaks import LEAK_OVERLAP, strongest_leak
 from ..checking.maps import background_codes
 from ..checking.survey import Survey, survey_study
-from ..errors import InputError
+from ..errors import InputError, as_path
+from ..saving.files import check_writable, write_whole
 from ..study.building import Builder
 from ..study.findings import Findings, listed
 from ..study.lookups import read_classes
 from ..study.study import Study
+from ..tables import read_table
 from .dates import landcover_by_year
 from .document import Document, Line
 from .inventory import Found, Inventory, take_inventory
@@ -28,29 +30,14 @@ def draft_study(folder: str | Path, *, overwrite: bool = False) -> Path:
     What is only guessed is marked GUESS. A layer that cannot be used, or gives away a later map, is written as a
     comment with the reason.
     """
-    folder = Path(folder).expanduser().absolute()
+    folder = as_path(folder).absolute()
     path = folder / "study.toml"
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds the maps.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already. Move it away, or ask to overwrite it (--overwrite).")
-    text = str(_draft(folder)).encode(errors="replace")
-    try:
-        _write(path, text, overwrite=overwrite)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Use a writable folder with room.") from error
-    return path
-
-
-def _write(path: Path, text: bytes, *, overwrite: bool) -> None:
-    unfinished = path.with_name(".study.toml.unfinished")
-    try:
-        unfinished.write_bytes(text)
-        if not overwrite:
-            path.touch(exist_ok=False)  # one may have been saved while the maps were read
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    check_writable(folder)
+    return write_whole(path, str(_draft(folder)).encode(errors="replace"), overwrite=overwrite)
 
 
 def _draft(folder: Path) -> Document:
@@ -63,6 +50,7 @@ def _draft(folder: Path) -> Document:
             + "".join(f"\n  Not read: {problem}" for problem in inventory.unreadable)
         )
     document.add("", "name", folder.resolve().name)
+    document.add("", "credit", "", "Who made the maps. Reports and exported maps show it")
     document.remarks[""] = [f"Not read: {problem}" for problem in inventory.unreadable]
     for year, found in maps.items():
         document.add("landcover", year, found.entry, "GUESS: land cover, of the year in its name")
@@ -94,7 +82,8 @@ def _styles(maps: Sequence[Found], codes: Sequence[int], tables: Sequence[Path])
     """The first name and the first colour on offer for each code, and where they came from."""
     # A legend seldom lists the background.
     named = [code for code in codes if code not in (0, 255)]
-    offers = [(path.name, read_classes(path, codes).classes) for path in tables_naming(named, tables, _LEGEND)]
+    legends = map(read_table, tables_naming(named, tables, _LEGEND))
+    offers = [(table.source, read_classes(table, codes).classes) for table in legends]
     offers += [offer for found in reversed(maps) if found.layer for offer in styles_of(found.layer)]
     styles: Styles = {code: {} for code in codes}
     sources = []

@@ -1,10 +1,12 @@
 """What all saved files share: a version, and writing that leaves nothing half done."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from ..errors import InputError
+from ..errors import InputError, as_path
 
 
 def check_version(found: object, newest: int, source: object) -> None:
@@ -34,16 +36,23 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"Cannot write to {nearest}: it is read-only. Choose a writable folder.")
 
 
-def write_whole(path: Path, content: bytes, *, overwrite: bool) -> Path:
-    check_free(path, overwrite=overwrite)
-    unfinished = path.with_name(f".unfinished-{uuid4().hex[:8]}")
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    """Name `place` if the system refuses a write in the block."""
     try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {place}: {error.strerror}. Choose a writable folder with room.") from error
+
+
+def write_whole(path: str | Path, content: bytes, *, overwrite: bool) -> Path:
+    check_free(path := as_path(path), overwrite=overwrite)
+    unfinished = path.with_name(f".unfinished-{uuid4().hex[:8]}")
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             unfinished.write_bytes(content)
             unfinished.replace(path)
         finally:
             unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose a writable folder with room.") from error
     return path

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import numpy as np
 
 from ..cache import Arrays
-from ..errors import InputError
+from ..errors import InputError, as_path, require
 from ..methods.default import NetworkModel
 from ..methods.fitting import METHODS, method_named
 from ..methods.published import PublishedModel
@@ -32,11 +32,12 @@ _HEADER = "model.json"
 
 def save_model(model: Model, path: str | Path, *, overwrite: bool = False) -> Path:
     """Write what was fitted, so that `open_model` gives it back without training. The study is not included."""
-    return write_whole(Path(path).expanduser(), model_bytes(model), overwrite=overwrite)
+    return write_whole(path, model_bytes(model), overwrite=overwrite)
 
 
 def model_bytes(model: Model) -> bytes:
     """The content of the file that `save_model` writes."""
+    require(model, Model, "Give what fit returns, or run.model.")
     check_savable(model.method)
     owners = model.models if isinstance(model, ZonedModel) else {}
     parts = list(dict.fromkeys(owners.values())) or [model]
@@ -75,7 +76,8 @@ def check_savable(method: str) -> None:
 
 def open_model(path: str | Path, study: Study) -> Model:
     """The model that `save_model` wrote, for the study that it was fitted on. Opening it runs no code."""
-    path = Path(path).expanduser()
+    path = as_path(path)
+    require(study, Study, "Open it with open_study first.")
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Check the path, or save one with --save-model.")
     try:

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import tomllib
 import zlib
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -11,12 +10,12 @@ from typing import Any, get_args
 
 import tomli_w
 
-from ..errors import InputError, suggest
+from ..errors import InputError, as_path, require, suggest
 from ..scenario import PRESETS, Scenario
 from ..simulation.model import Model, checked_seed
 from ..simulation.plan import DEFAULT_STEP_YEARS
 from ..simulation.run import Run
-from ..study.schema import MAX_FILE_BYTES, read_toml
+from ..study.schema import MAX_FILE_BYTES, parse_toml, read_toml
 from .files import check_free, check_version, write_whole
 from .model_file import SUFFIX, save_model
 
@@ -62,9 +61,13 @@ class SavedScenario:
     scenario: Scenario
     run: RunSettings = RunSettings()
 
+    def __post_init__(self) -> None:
+        require(self.scenario, Scenario, 'Give one such as Scenario(gdp="G3") or Scenario.preset("fast").')
+
     @classmethod
     def of(cls, run: Run) -> "SavedScenario":
         """That of a run, finished or not."""
+        require(run, Run, "For a scenario alone, use SavedScenario(scenario).")
         years, model = run.plan.years, run.model
         names = {"study": run.study.name, "demand": run.plan.demand.name, "method": model.method, "by": model.by}
         hashes = {"model": model.digest, "result": _result(run) if run.finished else None}
@@ -73,6 +76,7 @@ class SavedScenario:
 
     def start(self, model: Model) -> Run:
         """Its run with `model`, before the first step. `differences` says whether that is the same model."""
+        require(model, Model, "Give what fit or open_model returns.")
         return model.start(model.plan(self.scenario, to=self.run.to, step=self.run.step), seed=self.run.seed)
 
     def differences(self, run: Run) -> list[str]:
@@ -109,12 +113,7 @@ class SavedScenario:
     @classmethod
     def from_toml(cls, content: str | bytes) -> "SavedScenario":
         """From the content of a scenario file, such as an upload."""
-        if len(content) > MAX_FILE_BYTES:
-            raise InputError(f"The file is larger than {MAX_FILE_BYTES // 10**6} MB, so it is no scenario file.")
-        try:
-            document = tomllib.loads((content.encode() if isinstance(content, str) else content).decode("utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"This is no scenario file: it is not valid TOML ({error}). Save it again.") from error
+        document = parse_toml(content.encode() if isinstance(content, str) else content, "The scenario file")
         if not document:
             raise InputError("The scenario file is empty. Save it again.")
         return cls._from_document(document, "The scenario file")
@@ -183,25 +182,27 @@ def save_scenario(
     A `model` is saved beside it, under the same name with the suffix `.lucc-model`, where `lucc run` finds it.
     """
     saved = SavedScenario.of(source) if isinstance(source, Run) else source
-    saved = SavedScenario(saved) if isinstance(saved, Scenario) else saved
+    saved = saved if isinstance(saved, SavedScenario) else SavedScenario(saved)
+    if model is not None:
+        require(model, Model, "Give the model to save beside the scenario, such as run.model.")
     if model is not None and saved.run.model is None:
         saved = replace(saved, run=replace(saved.run, method=model.method, by=model.by, model=model.digest))
     text = saved.to_toml()
-    check_free(path := Path(path).expanduser(), overwrite=overwrite)
+    check_free(path := as_path(path), overwrite=overwrite)
     if model is not None:
         save_model(model, model_beside(path), overwrite=overwrite)
     return write_whole(path, text.encode(), overwrite=overwrite)
 
 
 def model_beside(scenario_file: str | Path) -> Path:
-    return Path(scenario_file).expanduser().with_suffix(SUFFIX)
+    return as_path(scenario_file).with_suffix(SUFFIX)
 
 
 def read_scenario(name_or_file: str | Path) -> SavedScenario:
     """A named scenario, or the baseline with the settings in a file, such as `gdp = "G3"` and `shift.dem = -1`."""
     if (name := str(name_or_file).casefold()) in PRESETS:
         return SavedScenario(Scenario.preset(name))
-    path = Path(name_or_file).expanduser()
+    path = as_path(name_or_file)
     if not path.is_file():
         raise InputError(f"{path} is neither a scenario file nor a named scenario. {suggest(path, PRESETS)}")
     return SavedScenario._from_document(read_toml(path), path)

@@ -1,16 +1,17 @@
 """Build a `Study` from its settings, going on after each mistake so that all are found."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from affine import Affine
 
 from ..errors import InputError, suggest
 from ..progress import track
-from ..tables import read_table
+from ..tables import Table
 from .alignment import align
 from .categories import find_codes
 from .derived import Masked
@@ -27,6 +28,7 @@ from .study import Study, Zones
 from .zones import chosen_codes, grid_around, open_zones
 
 _RESERVED_NAMES = ("landcover", "cell_area", "year", "code", "y", "x", "spatial_ref")
+Read = TypeVar("Read")
 
 
 class Builder:
@@ -38,6 +40,7 @@ class Builder:
         self.findings, self._settings, self._source, self._transform = Findings(), settings, source, transform
         self.file = understand(settings, source, self.findings)
         self.sources = Sources(folder, self.findings)
+        self._boundary: tuple[Layer, list[int]] | None = None
 
     def build(self) -> Study | None:
         """The study as far as it is sound, or None if its land cover is not."""
@@ -108,7 +111,6 @@ class Builder:
                     findings=self.findings,
                 )
                 sources.grid = self._own_grid.north_up
-                self._boundary: tuple[Layer, list[int]] | None = None
                 with self.findings.catching("boundary"):
                     if file.boundary:
                         self._cut_to(file.boundary)
@@ -152,7 +154,7 @@ class Builder:
         declared = {code: entry.model_dump(exclude_none=True) for code, entry in self.file.classes.items()}
         with self.findings.catching("legend"):
             if self.file.legend is not None:
-                table = read_classes(self.sources.locate(self.file.legend), {*codes, *declared})
+                table = read_classes(self.sources.table("legend", self.file.legend), {*codes, *declared})
                 for warning in table.warnings:
                     self.findings.add("warning", "legend", warning)
                 declared = {code: table.classes.get(code, {}) | declared.get(code, {}) for code in {*codes, *declared}}
@@ -212,20 +214,18 @@ class Builder:
             for suffix, layer in present.items()
         }
 
-    def _tables(self, legend: Legend | None) -> list[Any]:
+    def _tables(self, legend: Legend | None) -> tuple[np.ndarray | None, pd.DataFrame | None]:
         """The costs and the carbon densities; None for one that is not given or not sound."""
-        tables: list[Any] = []
-        for key, table, read in (
-            ("rules.costs", self.file.rules.costs, read_costs),
-            ("carbon", self.file.carbon, read_carbon),
-        ):
-            tables.append(None)
+
+        def by_class(key: str, source: Any, read: Callable[[Table, Legend], Read]) -> Read | None:
             with self.findings.catching(key):
-                if table is not None and legend:
-                    tables[-1] = read(self.sources.locate(table), legend)
-                elif table is not None:
-                    read_table(self.sources.locate(table))
-        return tables
+                if source is not None:
+                    table = self.sources.table(key, source)
+                    return read(table, legend) if legend else None
+            return None
+
+        file = self.file
+        return by_class("rules.costs", file.rules.costs, read_costs), by_class("carbon", file.carbon, read_carbon)
 
     def _forbidden(self, legend: Legend) -> np.ndarray:
         forbidden = Rules.none(len(legend)).forbidden

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..tables import Table, read_table
+from ..tables import Table, TableSource, read_table
 from .findings import listed
 from .legend import Legend, Role, hex_color
-
-TableSource = Path | pd.DataFrame
 
 STATISTICS = {
     "population": ("population", "pop"),
@@ -32,7 +29,7 @@ _CHANNELS = ("red", "r"), ("green", "g"), ("blue", "b")
 def _table_of_codes(source: TableSource, *headings: str) -> Table:
     """A table whose first row is its header, unless that starts with a code already."""
     table = read_table(source)
-    if not isinstance(source, pd.DataFrame) and table.headings[0].lstrip("-").isdecimal():
+    if table.header_line and table.headings[0].lstrip("-").isdecimal():
         rows: list[list[str | float]] = [list(table.headings), *table.rows]
         lines = [table.header_line, *table.lines]
         unnamed = [f"column {column + 1}" for column in range(len(headings), len(table.headings))]
@@ -136,9 +133,7 @@ def read_costs(source: TableSource, legend: Legend) -> np.ndarray:
     Classes go by code or name. A class that the table leaves out converts at no cost, and so does staying.
     """
     table = read_table(source)
-    labels = table.find("from") or 0
-    columns, entered = table.class_columns(legend, apart_from=labels)
-    left = table.classes(table.texts(labels), legend, kind="row")
+    columns, left, entered = table.transitions(legend)
     values = table.numbers(columns, blank_ok=True, percent=0.01, plausible=lambda costs: not (costs > 1).any())
     values[np.equal.outer(left, entered)] = 0
     table.refuse(~((values >= 0) & (values <= 1)), columns, "Enter a cost from 0, for easy, to 1, for hardest.")

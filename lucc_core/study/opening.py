@@ -6,15 +6,13 @@ from typing import Any
 
 from affine import Affine
 
-from ..errors import InputError
+from ..errors import InputError, as_path
 from ..examples import EXAMPLES, example_study_file
 from .arrays import data_as_path, layers_by_name, maps_by_year
 from .building import Builder
+from .places import remember_place
 from .schema import read_toml
-from .sources import MAX_CELLS, MAX_ZONES
 from .study import Study
-
-__all__ = ["BUILT_IN_CELL_METRES", "MAX_CELLS", "MAX_ZONES", "builder_of", "make_study", "open_study"]
 
 BUILT_IN_CELL_METRES = {"zhejiang": 150, "zhejiang-30m": 30}
 
@@ -29,7 +27,9 @@ def open_study(study: str | Path = "zhejiang") -> Study:
     InputError
         With every error in the study, not only the first.
     """
-    return _finish(builder_of(study))
+    opened = _finish(builder_of(path := _study_file(study)))
+    remember_place(opened, path)
+    return opened
 
 
 def make_study(landcover: Any, *, transform: Affine | None = None, **settings: Any) -> Study:
@@ -71,7 +71,7 @@ def _study_file(study: str | Path) -> Path:
         from ..demo import demo_study_file
 
         return demo_study_file(BUILT_IN_CELL_METRES[study])
-    given = Path(study).expanduser().absolute()
+    given = as_path(study).absolute()
     path = given / "study.toml" if given.is_dir() else given
     if path.is_file():
         return path

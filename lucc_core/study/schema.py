@@ -1,5 +1,6 @@
 """What a `study.toml` may say."""
 
+import io
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -25,7 +26,7 @@ def _source(given: Any) -> Any:
         path = Path(given.strip().replace("\\", "/") if isinstance(given, str) else given)
         return path.expanduser() if path.parts[:1] == ("~",) else path
     if not hasattr(given, "shape"):
-        raise ValueError(f"Give the path of a file, in quotes, not {given!r:.40}.")
+        raise ValueError(f"Give the path of a file, in quotes, or in Python an array, not {given!r:.40}.")
     return given
 
 
@@ -155,20 +156,29 @@ class StudyFile(Section):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB, so it is no TOML file of settings.")
     try:
-        if not (text := path.read_text(encoding="utf-8-sig")).strip():
-            raise InputError(f"{path} is empty. Save it again with its settings.")
+        with path.open("rb") as file:
+            return parse_toml(file.read(MAX_FILE_BYTES + 1), path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def parse_toml(content: bytes, source: object) -> dict[str, Any]:
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{source} is larger than {MAX_FILE_BYTES // 10**6} MB, so it is no TOML file of settings.")
+    try:
+        # As a text file, so that every kind of line ending is one.
+        if not (text := io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()).strip():
+            raise InputError(f"{source} is empty. Save it again with its settings.")
         return tomllib.loads(text)
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not valid TOML, which must be UTF-8. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{source} is not valid TOML, which must be UTF-8. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         # The line is shown with its escapes, since the culprit may be invisible.
         lines, number = text.split("\n"), re.search(r"at line (\d+)", str(error))
         line = f" in {lines[int(number[1]) - 1]!r:.200}" if number else ""
         raise InputError(
-            f"{path} is not valid TOML: {error}{line}. "
+            f"{source} is not valid TOML: {error}{line}. "
             "Use plain spaces, put all text in straight quotes, and write paths with '/'."
         ) from error
 

@@ -10,6 +10,7 @@ import numpy as np
 from affine import Affine
 
 from ..errors import InputError
+from ..tables import Table, read_table
 from .alignment import Cropped, Relocated, Resampled, align
 from .arrays import array_layer
 from .categories import find_codes
@@ -42,8 +43,14 @@ class Sources:
     def locate(self, source: Any) -> Any:
         return self.folder / source if isinstance(source, Path) else source
 
+    def table(self, key: str, source: Any) -> Table:
+        """A table whose text is shown to users, with a warning if that may be garbled."""
+        if (table := read_table(self.locate(source))).warning:
+            self.findings.add("warning", key, table.warning)
+        return table
+
     def label(self, key: str, entry: LayerEntry) -> str:
-        """What to call an entry in a note: its path as the user wrote it."""
+        """What to call an entry in a message: its path as the user wrote it."""
         return entry.path.as_posix() if isinstance(entry.path, Path) else f"The {type(entry.path).__name__} of {key}"
 
     def is_vector(self, entry: LayerEntry) -> bool:
@@ -57,12 +64,13 @@ class Sources:
         nodata = [*entry.nodata, *nodata]
         if not isinstance(entry.path, Path):
             return array_layer(entry.path, source=self.label(key, entry), band=entry.band, nodata=nodata)
-        return RasterFile(self.folder / entry.path, band=entry.band, variable=entry.variable, nodata=nodata)
+        layer = RasterFile(self.folder / entry.path, band=entry.band, variable=entry.variable, nodata=nodata)
+        layer.source = self.label(key, entry)
+        return layer
 
     def features(self, key: str, entry: LayerEntry) -> Features:
         self._refuse_keys(key, entry, ("variable", "nodata", "reclassify", "derive"), "a raster")
-        given = self.locate(entry.path)
-        source = str(given) if isinstance(given, Path) else self.label(key, entry)
+        given, source = self.locate(entry.path), self.label(key, entry)
         return Features(given, self.grid, source=source, layer=entry.layer, where=entry.where)
 
     def try_opening(self, key: str, entry: LayerEntry) -> None:

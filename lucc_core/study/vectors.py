@@ -107,6 +107,12 @@ class Features:
         if self._given.stat().st_size < stated_bytes:
             raise InputError(f"{self.source} is cut short. Copy or export it again.")
 
+    @property
+    def lacks_code_page(self) -> bool:
+        path = self._given
+        is_shapefile = isinstance(path, Path) and path.suffix.lower() == ".shp"
+        return is_shapefile and not any(path.with_suffix(suffix).exists() for suffix in (".cpg", ".CPG"))
+
     def column(self, field: str) -> pd.Series:
         fields = [name for name in self.frame.columns if name not in ("_number", self.frame.geometry.name)]
         found = [field] if field in fields else [name for name in fields if str(name).casefold() == field.casefold()]
@@ -156,6 +162,17 @@ class Rasterised(Layer):
         """The text that each number stands for; empty for a field of numbers."""
         stored = cached_arrays("labels", self.digest, lambda: {"labels": np.array(self._values[1], str)})
         return dict(enumerate(stored["labels"].tolist(), start=1))
+
+    @property
+    def warning(self) -> str:
+        """Why the labels may be garbled, if they may: GDAL takes a shapefile that names no code page for Latin-1."""
+        western = (label for label in self.labels.values() if "\x7f" < max(label) <= "\xff")
+        if not (self._features.lacks_code_page and (example := next(western, None))):
+            return ""
+        return (
+            f"{self.source} has no .cpg file to name its code page, and is read as {example!r:.60}. "
+            "If that is garbled, add one that holds the name, such as GBK or 1251."
+        )
 
     def read(self, rows: slice, columns: slice = slice(None)) -> np.ndarray:
         strip = self.grid.rows(self.grid.window(rows, columns)[0])

@@ -26,13 +26,15 @@ def open_zones(sources: Sources, key: str, entry: ZonesEntry | AreaEntry, *, lik
     if sources.is_vector(entry):
         features = Rasterised(sources.features(key, entry), entry.field, numbered=isinstance(entry, ZonesEntry))
         layer, labels = Stored(features, dtype=np.float64), features.labels
+        if warning := features.warning:
+            sources.findings.add("warning", key, warning)
     else:
         raster = sources.located(key, entry, sources.raster(key, entry), like=like)
         layer = sources.aligned(key, entry, sources.recoded(raster, entry.reclassify), categorical=True)
     if not (codes := find_codes(layer, limit=MAX_ZONES)):
         raise InputError(f"{layer.source} covers no cell of the land cover. Check its CRS, extent and nodata value.")
     if isinstance(entry, ZonesEntry) and entry.names is not None:
-        return Zones(layer, read_zone_names(sources.locate(entry.names), codes))
+        return Zones(layer, read_zone_names(sources.table(key, entry.names), codes))
     return Zones(layer, {code: labels.get(code, f"Zone {code}") for code in codes})
 
 

@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,12 @@ MAX_UNPACKED_BYTES = 50_000_000
 MAX_CELLS = 500_000
 _SEPARATORS = "\t;|,"  # on a tie the first wins, since a comma may be a decimal mark
 _NO_LABEL = re.compile(r"[-–—]?|\(.*\)|\[.*\]")
+TableSource = Path | str | pd.DataFrame | Table
 Rows = list[tuple[int, list[Cell]]]
 """The rows that are not empty, each with its number in the file."""
 
 
-def read_table(source: Path | str | pd.DataFrame, *, heading: str | None = None) -> Table:
+def read_table(source: TableSource, *, heading: str | None = None) -> Table:
     """Read a CSV file, an Excel workbook or a DataFrame. Titles, empty rows and notes below the table are left out.
 
     Parameters
@@ -39,10 +41,14 @@ def read_table(source: Path | str | pd.DataFrame, *, heading: str | None = None)
     >>> table.years().tolist(), table.numbers([table.column("urban")]).tolist()
     ([2030], [[1234.5]])
     """
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pd.DataFrame):
         frame = source if source.index.name is None else source.reset_index(allow_duplicates=True)
         rows = _filled("The table", [frame.columns, *frame.itertuples(index=False)], first=0)
         return _under_header("The table", rows, heading)
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"{source!r:.60} is no table. Give a DataFrame, or the path of a CSV or .xlsx file.")
     path = Path(source).expanduser()
     try:
         with path.open("rb") as file:
@@ -60,11 +66,25 @@ def read_table(source: Path | str | pd.DataFrame, *, heading: str | None = None)
     from bs4 import UnicodeDammit  # slow to import
 
     # Statistical detectors misread short Western tables, so the order is fixed: byte-order mark, UTF-8, Windows.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if re.search("[\x01-\x08]", text or ""):
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if re.search("[\x01-\x08]", text):
         raise InputError(f"{path.name} is not a table. Give a CSV or .xlsx file.")
-    rows, separator = _csv_rows(path.name, text or "")
-    return replace(_under_header(path.name, rows, heading), comma_separated=separator == ",")
+    rows, separator = _csv_rows(path.name, text)
+    table = replace(_under_header(path.name, rows, heading), comma_separated=separator == ",")
+    return table if encoding.startswith("utf") else _doubted(table, encoding)
+
+
+def _doubted(table: Table, encoding: str) -> Table:
+    """Nothing in a file tells one legacy code page from another, so every message about it names the guess."""
+    texts = [*table.headings, *(to_text(cell) for row in table.rows for cell in row)]
+    if (example := next((text for text in texts if any(c.isalpha() and not c.isascii() for c in text)), None)) is None:
+        return table
+    warning = (
+        f"{table.source} is not UTF-8, so it is read as {encoding}, which gives {example!r:.60}. "
+        'If that is garbled, save it as "CSV UTF-8" or .xlsx.'
+    )
+    return replace(table, source=f"{table.source} (not UTF-8, so read as {encoding})", warning=warning)
 
 
 def _csv_rows(name: str, text: str) -> tuple[Rows, str]:

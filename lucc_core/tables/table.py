@@ -17,7 +17,15 @@ _NO_VALUE = {"", "-", "–", "—", "..", "na", "n/a", "#n/a", "nan", "null"}
 
 @dataclass(frozen=True)
 class Table:
-    """A table's cells under their headings. `lines` has each row's number in the file, for messages."""
+    """A table's cells under their headings.
+
+    Attributes
+    ----------
+    lines, header_line
+        Row numbers in the file, for messages. A DataFrame's header is row 0.
+    warning
+        Why its text may be garbled, if it may.
+    """
 
     source: str
     headings: list[str]
@@ -25,6 +33,7 @@ class Table:
     lines: list[int]
     header_line: int
     comma_separated: bool = False
+    warning: str = ""
 
     def find(self, *names: str) -> int | None:
         """The column headed by the first of `names` that heads one, whatever the letter case or a unit after it."""
@@ -133,6 +142,12 @@ class Table:
             and (folded(heading) in known or (self.has_numbers(column) and not self.is_sum(column)))
         ]
         return columns, self.classes([self.headings[column] for column in columns], legend, kind="column")
+
+    def transitions(self, legend: Legend) -> tuple[list[int], list[int], list[int]]:
+        """Of a from-to table: its columns of numbers, each row's class in `legend`, and each such column's."""
+        labels = self.find("from") or 0
+        columns, entered = self.class_columns(legend, apart_from=labels)
+        return columns, self.classes(self.texts(labels), legend, kind="row"), entered
 
     def classes(self, labels: Sequence[str], legend: Legend, *, kind: str) -> list[int]:
         """The index in `legend` of the class that heads each row or column, by code or name."""
