@@ -119,7 +119,7 @@ def test_random_placement_scores_as_its_baseline_says():
         simulated[start == land] = rng.permutation(simulated[start == land])
     result = assess(start, observed, simulated)
     assert result.times_chance == approx(1, abs=0.05)
-    assert "beats neither chance nor no change" in result.verdict
+    assert "beats neither chance nor “no change”" in result.verdict
 
 
 def test_every_form_of_map_gives_the_same_answer(tmp_path):
@@ -189,8 +189,8 @@ def test_later_edits_to_the_arrays_change_nothing():
         (["11/11", "11/11", "11/11"], None, "figure of merit is undefined"),
         (["11/22", "11/22", "13/22"], 0, "all the simulated change is false alarms"),
         (["11/22", "13/22", "11/22"], 0, "changes nothing"),
-        (["11/22", "33/22", "33/22"], 1, "beats no change, but not chance"),
-        (["1111/1111/1111", "2221/1111/1111", "2221/1111/1111"], 1, "beats both chance and no change"),
+        (["11/22", "33/22", "33/22"], 1, "beats “no change”, but not chance"),
+        (["1111/1111/1111", "2221/1111/1111", "2221/1111/1111"], 1, "beats both chance and “no change”"),
         (["11111111", "21111111", "12111111"], 0, "wins from blocks of 2 × 2 cells up. The error is mostly in where"),
         (
             ["11111111", "21111111", "22222222"],

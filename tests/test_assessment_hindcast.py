@@ -66,6 +66,29 @@ def test_the_forecast_knows_nothing_after_the_start(hindcast, study, tmp_path):
     assert validate(replace(study, statistics=statistics), settings=QUICK).model.study.statistics.index.max() == 2010
 
 
+@pytest.mark.parametrize("role", ["forest", "other", "urban", "water"])
+def test_a_class_of_the_later_map_alone_changes_no_forecast_total(tmp_path, role):
+    classes = f'[classes]\n1 = {{ role = "cropland" }}\n3 = {{ role = "{"forest" if role == "urban" else "urban"}" }}\n'
+    maps = {year: np.where(cover[::3, ::3] == 1, np.uint8(3), np.uint8(1)) for year, cover in MAPS.items()}
+    later = np.where(MAPS[2020][::3, ::3] == 4, np.uint8(2), maps[2020])
+    studies = [
+        make_study(tmp_path / "a", maps, extra=classes),
+        make_study(tmp_path / "b", maps | {2020: later}, extra=classes + f'2 = {{ role = "{role}" }}'),
+    ]
+    plain, other = (validate(study, settings=Settings(examples=500, steps=5), step=10) for study in studies)
+    expected, found = (result.plans["forecast"].areas_km2 for result in (plain, other))
+    pd.testing.assert_frame_equal(found[expected.columns], expected)
+    assert other.placement.class_accuracy.simulated["Class 2"] > 0
+
+
+def test_a_driver_that_is_dated_after_the_start_is_left_out(study, tmp_path):
+    dated = '[drivers.late]\npath = "access.tif"\nyears = { 2015 = "access.tif" }\n'
+    dated += '[drivers.early]\npath = "access.tif"\nyears = { 2005 = "elevation.tif" }'
+    result = validate(study_of(tmp_path, extra=dated), settings=QUICK)
+    assert list(result.model.study.drivers) == [*study.drivers, "early"]
+    assert "no layer of 2010 or before, and are left out: late." in " ".join(result.notes)
+
+
 @pytest.mark.parametrize("totals", ["observed", "forecast"])
 def test_the_replay_ends_on_the_reported_score(hindcast, study, totals):
     frames = list(validate(study, settings=QUICK).replay(totals))

@@ -16,7 +16,8 @@ from ..progress import track
 from ..simulation.model import Model
 from ..simulation.plan import Plan, step_years
 from ..study.history import History
-from ..study.legend import OUTSIDE
+from ..study.legend import OUTSIDE, Legend
+from ..study.regions import zones_named
 from ..study.study import Study
 from .confusion import demand_error
 from .intensity import Intensity, past_changes, three_changes
@@ -65,16 +66,32 @@ def validate(
     """
     require(study, Study, "Open it with open_study first.")
     start, end = _interval(study, start, end)
-    if zones is not None and zones not in study.zones:
-        raise InputError(f"{study.name} has no zones {zones!r}. {suggest(zones, study.zones)}")
+    if zones is not None:
+        zones_named(study, zones)
+    if demand is not None and not callable(demand):
+        raise InputError(
+            "A hindcast makes its demand from the earlier maps alone. Give the class, as in demand=Markov."
+        )
     step_years(start, end, step)  # refuses a bad step before the slow training
     if start == study.years[0]:
         model = fit(study.until(end), method, seed=seed, **training)
         model = model.on(_rewound(model.study))
     else:
-        known = None if study.statistics is None else study.statistics[study.statistics.index <= start]
-        model = fit(replace(study.until(start), demand_preset=None, statistics=known), method, seed=seed, **training)
+        model = fit(_as_known_in(start, study), method, seed=seed, **training)
     return Hindcast(study, model, end, seed=seed, step=step, zones=zones, demand=demand)
+
+
+def _as_known_in(year: int, study: Study) -> Study:
+    """The study without what only later maps, layers and figures tell, and without the preset tuned to them."""
+    drivers = {name: driver for name, driver in study.drivers.items() if min(driver.dated, default=year) <= year}
+    statistics = None if study.statistics is None else study.statistics[study.statistics.index <= year]
+    known = replace(study, drivers=drivers, statistics=statistics, demand_preset=None).until(year)
+    seen = np.any([total.cells for total in known.history.totals.values()], axis=0)
+    # A class that appears later keeps its index, so that it can be placed and scored. With a role of its own, the
+    # demand model would give it land; as an empty member of the largest class's role it gets none.
+    role = study.legend[int(known.history.start.cells.argmax())].role
+    classes = (land if there else replace(land, role=role) for land, there in zip(study.legend, seen, strict=True))
+    return known if seen.all() else replace(known, legend=Legend(tuple(classes)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,14 +214,16 @@ class Hindcast(Report):
     def kind(self) -> str:
         return "fit" if self.is_fit else "validation"
 
-    @property
+    @cached_property
     def notes(self) -> tuple[str, ...]:
         history = self.study.history
         scored = history.changes[self.start, self.end].cells.sum()
         unscored = max(history.totals[year].cells.sum() for year in (self.start, self.end)) - scored
         extent = f"The two maps cover different areas. The scores are of the {scored:,} cells that both have."
         limits = [f"With {name} totals: {limit}" for name, plan in self.plans.items() for limit in plan.limits]
-        return (*([extent] if unscored else []), *self.model.notes, *limits)
+        late = ", ".join(name for name in self.study.drivers if name not in self.model.study.drivers)
+        left_out = f"These drivers have no layer of {self.start} or before, and are left out: {late}."
+        return (*([extent] if unscored else []), *([left_out] if late else []), *self.model.notes, *limits)
 
     @property
     def verdict(self) -> str:

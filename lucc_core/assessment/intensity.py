@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, require
 from ..kernels.parallel import in_threads, strips
 from ..simulation.run import Run
 from ..study.history import History
@@ -125,6 +125,7 @@ def undated_intensity(observed: Table, simulated: Table) -> Intensity:
 
 def future_intensity(run: Run, *, until: int | None = None) -> Intensity:
     """The steps that a run has taken, so far or `until` a year, beside the past, which sets the uniform speed."""
+    require(run, Run, "Give what model.run() returns.")
     history = run.study.history
     steps = pairwise(year for year in run.years if until is None or year <= until)
     simulated = {years: matrix(run.crosstab(*years).km2, history.legend.names) for years in steps}

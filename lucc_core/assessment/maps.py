@@ -23,7 +23,7 @@ from ..study.categories import encode, scan_codes
 from ..study.grid import Grid
 from ..study.layers import ArrayLayer, Layer, RasterFile, align
 from ..study.legend import MAX_CLASSES
-from ..study.opening import MAX_CELLS, MAX_ZONES
+from ..study.sources import MAX_CELLS, MAX_ZONES
 from ..study.study import SYNTHETIC_NOTICE, Study, Zones
 
 Map = str | os.PathLike | xr.DataArray | ArrayLike
@@ -36,7 +36,7 @@ _SMALL_CODES = 50
 class Maps:
     """Maps of indices into `classes`, with `OUTSIDE` where they have none. Nothing may write to them afterwards.
 
-    `areas.unit_km2` is NaN where the maps have no CRS.
+    `areas.unit_km2` is NaN where the maps have no CRS. Maps read only to be counted may hold `codes` for indices.
     """
 
     covers: tuple[np.ndarray, ...]
@@ -45,6 +45,7 @@ class Maps:
     areas: CellAreas
     notes: tuple[str, ...] = ()
     notice: str = ""
+    codes: Sequence[int] = ()
 
     @classmethod
     def of_study(cls, study: Study, covers: Sequence[np.ndarray]) -> "Maps":
@@ -53,8 +54,10 @@ class Maps:
 
     def count(self) -> Crosstab:
         """The cross-tabulation of all the maps, over the cells that are valid in each."""
-        counted = cross_tabulate(self.covers, [len(self.classes)] * len(self.covers), self.areas)
-        if not counted.cells.any():
+        values, axes = self.codes or range(len(self.classes)), len(self.covers)
+        counted = cross_tabulate(self.covers, [max(values, default=0) + 1] * axes, self.areas)
+        kept = np.ix_(*[values] * axes)
+        if not (counted := replace(counted, cells=counted.cells[kept], units=counted.units[kept])).cells.any():
             raise InputError("No cell has a class in all of the maps. Check their extents and `nodata`.")
         return counted
 
@@ -109,6 +112,11 @@ class Source:
         read = values.read if isinstance(values, Layer) else lambda rows: np.ma.compressed(values[rows])
         return scan_codes(read, self.grid.strips, source=self.name, limit=limit, nodata=self.nodata).tolist()
 
+    def as_bytes(self, codes: Sequence[int]) -> np.ndarray | None:
+        """The array itself, if the counting kernel can take its values for `codes`."""
+        small = codes and codes[0] >= 0 and codes[-1] < _SMALL_CODES and set(codes).isdisjoint(self.nodata)
+        return self.values if small and type(self.values) is np.ndarray and self.values.dtype == np.uint8 else None
+
     def indices(self, codes: Sequence[int]) -> np.ndarray:
         values = self.values
         read = values.read if isinstance(values, Layer) else lambda rows: np.ma.getdata(values)[rows]
@@ -159,8 +167,13 @@ def common_grid(sources: Sequence[Source]) -> tuple[Grid, CellAreas]:
     return grid, grid.areas if crs else CellAreas.equal(grid.height, math.nan)
 
 
-def read_maps(maps: Mapping[str, Map], *, nodata: Nodata = None, names: Mapping[int, str] | None = None) -> Maps:
-    """Align and index `maps`, which are by what to call them in messages. Classes are labelled by code or `names`."""
+def read_maps(
+    maps: Mapping[str, Map], *, nodata: Nodata = None, names: Mapping[int, str] | None = None, only_count: bool = False
+) -> Maps:
+    """Align and index `maps`, which are by what to call them in messages. Classes are labelled by code or `names`.
+
+    With `only_count`, byte arrays of small codes are not copied into indices, which takes longer than counting them.
+    """
     opened = [open_map(given, name, nodata) for name, given in maps.items()]
     grid, areas = common_grid(opened)
     sources = [source.on(grid) for source in opened]
@@ -174,23 +187,10 @@ def read_maps(maps: Mapping[str, Map], *, nodata: Nodata = None, names: Mapping[
     if grid.crs is None and not grid.transform.is_identity:
         notes += ("The maps have no CRS, so all cells count alike.",)
     notice = SYNTHETIC_NOTICE if SYNTHETIC_NOTICE in map(_description, maps.values()) else ""
+    borrowed = [values for source in sources if only_count and (values := source.as_bytes(codes)) is not None]
+    if len(borrowed) == len(sources):
+        return Maps(tuple(borrowed), classes, grid, areas, notes, notice, codes)
     return Maps(tuple(source.indices(codes) for source in sources), classes, grid, areas, notes, notice)
-
-
-def count_bytes(maps: Sequence[Map], nodata: Nodata) -> tuple[np.ndarray, pd.Index] | None:
-    """The cells and classes of plain uint8 arrays with small codes, which serve as indices as they are.
-
-    None for other maps, which `read_maps` must index first.
-    """
-    arrays = [one for one in maps if type(one) is np.ndarray and one.dtype == np.uint8 and one.ndim == 2 and one.size]
-    if len(arrays) < len(maps) or len({array.shape for array in arrays}) > 1:
-        return None
-    sources = [open_map(array, "a map", nodata) for array in arrays]
-    codes = sorted({code for source in sources for code in source.codes(256)})
-    if not codes or codes[-1] >= _SMALL_CODES:
-        return None
-    cells = cross_tabulate(arrays, [codes[-1] + 1] * len(arrays)).cells[np.ix_(*[codes] * len(arrays))]
-    return (cells, pd.Index(codes)) if cells.any() else None
 
 
 def _description(given: Map) -> str | None:

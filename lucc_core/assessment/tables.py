@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..kernels.counting import Crosstab
 from ..study.legend import MAX_CLASSES
-from .maps import Map, Maps, Nodata, count_bytes, read_maps
+from .maps import Map, Maps, Nodata, read_maps
 
 Table = pd.DataFrame | pd.Series | ArrayLike
 """Areas or counts: a matrix, a Series with an index level for each map, or a long table with the amount last."""
@@ -81,8 +81,6 @@ def ratio(numerator: Any, denominator: Any) -> Any:
 def tabulate(source: Sequence[Map | Table], axes: Sequence[str], nodata: Nodata = None) -> tuple[np.ndarray, pd.Index]:
     """The amounts, with the same classes along every axis, and those classes: from one table, or a map an axis."""
     if len(source) == len(axes):
-        if counted := count_bytes(source, nodata):
-            return counted[0].astype(float), counted[1]
         read = _read(source, axes, nodata, None)
         return amounts_in(read.count())[0].astype(float), read.classes
     if len(source) != 1:
@@ -124,9 +122,8 @@ def union(labels: Iterable[pd.Index]) -> pd.Index:
 
 
 def _read(maps: Sequence[Any], axes: Sequence[str], nodata: Nodata, names: Mapping[int, str] | None) -> Maps:
-    return read_maps(
-        {f"the {axis!r} map": map_ for axis, map_ in zip(axes, maps, strict=True)}, nodata=nodata, names=names
-    )
+    named = {f"the {axis!r} map": map_ for axis, map_ in zip(axes, maps, strict=True)}
+    return read_maps(named, nodata=nodata, names=names, only_count=True)
 
 
 def _is_long(table: pd.DataFrame, axes: int) -> bool:

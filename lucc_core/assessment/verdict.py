@@ -15,10 +15,10 @@ def verdict(result: "Assessment") -> str:
     if not observed and not simulated:
         sentences = ["Nothing changed and no change was simulated, so the figure of merit is undefined."]
     elif not observed:
-        sentences = ["Nothing changed, so all the simulated change is false alarms, and it does not beat no change."]
+        sentences = ["Nothing changed, so all the simulated change is false alarms, and it does not beat “no change”."]
     elif not simulated:
         sentences = [
-            "The simulation changes nothing: it misses all the change, and beats neither chance nor no change."
+            "The simulation changes nothing: it misses all the change, and beats neither chance nor “no change”."
         ]
     else:
         sentences = [_headline(result), _against_chance(result), _against_no_change(result), _main_error(result)]
@@ -37,10 +37,10 @@ def percent(fraction: float) -> str:
 
 def _headline(result: "Assessment") -> str:
     return {
-        (True, True): "The simulation beats both chance and no change.",
-        (True, False): "The simulation beats chance, but not no change, which is usual cell by cell in this field.",
-        (False, True): "The simulation beats no change, but not chance.",
-        (False, False): "The simulation beats neither chance nor no change.",
+        (True, True): "The simulation beats both chance and “no change”.",
+        (True, False): "The simulation beats chance, but not “no change”, which is usual cell by cell in this field.",
+        (False, True): "The simulation beats “no change”, but not chance.",
+        (False, False): "The simulation beats neither chance nor “no change”.",
     }[result.beats_chance, result.beats_no_change]
 
 
