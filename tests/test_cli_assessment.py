@@ -90,11 +90,13 @@ def test_assess_writes_tables_a_map_and_a_page_that_needs_no_network(maps, tmp_p
         assert visit.problems == []
 
 
-def test_assess_replaces_no_file_unless_asked(maps, tmp_path, capsys):
+def test_assess_replaces_no_file_unless_asked(maps, tmp_path, capsys, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
     (tmp_path / "confusion.csv").write_text("mine")
     assert main(["assess", *maps, "--out", str(tmp_path)]) == 1
     assert "already holds confusion.csv" in capsys.readouterr().err
     assert (tmp_path / "confusion.csv").read_text() == "mine"
     assert not (tmp_path / "agreement.tif").exists()
-    assert main(["assess", *maps, "--out", str(tmp_path), "--overwrite"]) == 0
+    assert main(["assess", *maps, "--out", "~", "--overwrite"]) == 0
     assert (tmp_path / "confusion.csv").read_text().startswith("observed,")

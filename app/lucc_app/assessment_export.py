@@ -1,16 +1,20 @@
 """An assessment as files: its tables, its map of agreement, and one page that needs no server or network."""
 
-from collections.abc import Iterable
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import holoviews as hv
 from bokeh.embed import components
 from bokeh.resources import Resources
+from rasterio.errors import NotGeoreferencedWarning
 
 from lucc_core import InputError
-from lucc_core.assessment import Assessment
-from lucc_core.assessment.agreement_file import agreement_geotiff
+from lucc_core.assessment import COMPONENT_LABELS, Assessment
+from lucc_core.errors import as_path
+from lucc_core.saving.files import write_whole
+from lucc_core.saving.geotiff import classes_geotiff_bytes
+from lucc_core.study.legend import Legend
 
 from .views.agreement import COLORS, PALETTE, AgreementLayer
 from .views.assessment import verdict_markup
@@ -43,26 +47,29 @@ i { display: inline-block; height: 1em; margin-right: 0.4em; vertical-align: -0.
 
 def write_assessment(assessment: Assessment, folder: str | Path, *, overwrite: bool = False) -> Path:
     """Write `assessment.html`, `agreement.tif` and a CSV file for each table into `folder`. Returns the page's path."""
-    folder, charts = Path(folder), _charts(assessment)
+    folder, charts = as_path(folder), _charts(assessment)
     tables = {chart.name: chart.table for chart in charts}
     for name in ("by_class", "by_transition", "by_zone", "confusion", "class_accuracy", "quantity_exchange_shift"):
         tables[name] = getattr(assessment, name)
     files = {f"{name}.csv": csv_bytes(table, assessment.notice) for name, table in tables.items() if table is not None}
     files |= {
-        "agreement.tif": agreement_geotiff(assessment, COLORS),
+        "agreement.tif": _agreement_geotiff(assessment),
         "assessment.html": _page(assessment, charts).encode(),
     }
     if not overwrite and (taken := [name for name in files if (folder / name).exists()]):
         raise InputError(
             f"{folder} already holds {taken[0]}. Choose another folder, or ask to overwrite (--overwrite)."
         )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose a writable folder with room.") from error
+    for name, content in files.items():
+        write_whole(folder / name, content, overwrite=overwrite)
     return folder / "assessment.html"
+
+
+def _agreement_geotiff(assessment: Assessment) -> bytes:
+    styles = ({"name": name, "color": color} for name, color in zip(COMPONENT_LABELS, COLORS, strict=True))
+    legend = Legend.describe([], dict(enumerate(styles)))
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return classes_geotiff_bytes(assessment.maps.grid, legend, assessment.agreement, notice=assessment.notice)
 
 
 def _charts(assessment: Assessment) -> list[Chart]:
@@ -82,8 +89,7 @@ def _charts(assessment: Assessment) -> list[Chart]:
     ]
 
 
-def _page(assessment: Assessment, charts: Iterable[Chart]) -> str:
-    charts = list(charts)
+def _page(assessment: Assessment, charts: list[Chart]) -> str:
     script, places = components([hv.render(chart.plot) for chart in charts])
     heading = '<section class="{0}"><h2>{1}</h2><p>{2} <a href="{0}.csv">Table</a></p>'
     sections = "".join(

@@ -4,20 +4,15 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-import xarray as xr
-from rasterio.io import MemoryFile
-
 from ..cache import file_digest
 from ..demand.markov import Markov
-from ..errors import InputError
-from ..kernels.parallel import in_threads
+from ..errors import InputError, as_path, require
 from ..planning.consequences import consequences, consequences_by_zone
 from ..simulation.changes import DENSITY_RADIUS, amplitude_map, change_amplitude, change_density, class_changes
 from ..simulation.run import Run
-from ..study.study import Study
 from ..tables import write_csv
-from .files import check_writable
+from .files import check_writable, writing_to
+from .geotiff import float_geotiff_bytes
 from .saved_run import run_id
 
 _RECORD = "analysis.json"
@@ -33,7 +28,8 @@ def write_analysis(
     `consequences.csv` is by year. If the study has zones, `consequences_by_zone.csv`, `amplitude.csv` and
     `amplitude.tif` are by `zones`, which defaults to the first. `analysis.json` says which run they are of.
     """
-    folder, study = Path(folder).expanduser(), run.study
+    require(run, Run, "Give what model.run() returns: an analysis needs the fitted model too.")
+    folder, study = as_path(folder), run.study
     check_analysis_folder(folder, overwrite=overwrite)
     chain = run.plan.demand if isinstance(run.plan.demand, Markov) else Markov(study.history)
     label = {"note": study.notice} if study.notice else {}
@@ -44,7 +40,7 @@ def write_analysis(
     if zones := zones or next(iter(study.zones), None):
         tables["amplitude.csv"], maps["amplitude.tif"] = change_amplitude(run, zones), amplitude_map(run, zones)
         tables["consequences_by_zone.csv"] = consequences_by_zone(run, zones)
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".unfinished-", dir=folder) as staging:
             for name, table in tables.items():
@@ -57,8 +53,6 @@ def write_analysis(
             remove_analysis(folder)
             for name in (*hashes, _RECORD):
                 Path(staging, name).replace(folder / name)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose a writable folder with room.") from error
     return folder
 
 
@@ -80,20 +74,3 @@ def remove_analysis(folder: Path, *, of_run: str | None = None) -> None:
             if path.is_file() and file_digest(path) == hashes[path.name]:
                 path.unlink()
         (folder / _RECORD).unlink()
-
-
-def float_geotiff_bytes(study: Study, bands: xr.DataArray) -> bytes:
-    """Built in memory, because GDAL reports a full disk only as a warning."""
-    grid = study.grid
-    layout = {"tiled": True, "interleave": "band", "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
-    with MemoryFile() as memory:
-        with memory.open(
-            "GTiff", grid.width, grid.height, len(bands), grid.crs, grid.transform, "float32", np.nan, **layout
-        ) as file:
-            file.descriptions = bands["class"].values.tolist()
-            tags = {"TIFFTAG_IMAGEDESCRIPTION": study.notice, "TIFFTAG_COPYRIGHT": study.credit}
-            file.update_tags(**{key: text for key, text in tags.items() if text})
-            for number, band in enumerate(bands, start=1):
-                strips = in_threads(np.asarray, [band[rows] for rows in grid.strips])
-                file.write(np.concatenate(strips), number)
-        return memory.read()

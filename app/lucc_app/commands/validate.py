@@ -18,12 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     import lucc_core as lucc
-    from lucc_core.assessment import compare
 
     study = lucc.open_study(options.study)
     tell(study.notes)
     settings = {"start": options.start, "end": options.end, "seed": options.seed, "by": options.by, "zones": options.by}
     if options.method == "all":
-        print_report(compare(study, **settings), as_json=options.json)
+        print_report(lucc.compare(study, **settings), as_json=options.json)
     else:
         print_report(lucc.validate(study, method=options.method, **settings), as_json=options.json)
