@@ -21,6 +21,7 @@ from .planning.consequences import INDICATORS, consequences, consequences_by_zon
 from .planning.differences import Difference, compare_runs, difference, displacement
 from .planning.drawings import Drawing, read_geojson, write_geojson
 from .planning.goals import Answer, Goal, work_backwards
+from .planning.levers import rank_levers, sweep
 from .potential.settings import Settings
 from .saving.analysis import write_analysis
 from .saving.export import write_run
@@ -29,7 +30,7 @@ from .saving.saved_run import SavedRun, open_run
 from .saving.scenario_file import RunSettings, SavedScenario, open_scenario, read_scenario, save_scenario
 from .scenario import Scenario
 from .simulation.changes import amplitude_map, change_amplitude, change_density, class_changes
-from .simulation.ensemble import Ensemble, rank_levers, replicate, sweep
+from .simulation.ensemble import Ensemble, replicate
 from .simulation.model import Model
 from .simulation.plan import Plan, plan_run
 from .simulation.run import Run, Step

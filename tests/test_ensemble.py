@@ -29,6 +29,7 @@ def test_an_ensemble_sums_up_runs_that_can_each_be_repeated(model):
     assert min(urban) < band.low_km2 < band.median_km2 == pytest.approx(np.median(urban))
     assert band.median_km2 < band.high_km2 < max(urban)
     assert "coefficients" in ensemble.caveat and "leaves out" in ensemble.caveat
+    assert f"{band.high_km2:.1f}" in ensemble._repr_html_()
 
 
 def test_given_totals_have_no_spread_and_say_why(model):

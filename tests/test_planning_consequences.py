@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from affine import Affine
@@ -9,6 +12,7 @@ from scipy import ndimage
 
 import lucc_core as lucc
 from lucc_core import Drawing, Goal, InputError, Scenario
+from lucc_core.planning.footprints import footprint
 from lucc_core.planning.fragmentation import fragmentation
 
 WEST = Drawing(name="West", kind="protect", zones="halves", values=[1])
@@ -63,8 +67,8 @@ def test_consequences_are_those_of_the_maps(model):
     assert painted[50, 100] == pytest.approx(districts.urban_growth_km2[2]) and np.isnan(painted[0, 0])
 
 
-def test_without_a_table_there_is_no_carbon(tmp_path):
-    model = lucc.fit(lucc.open_study(write_valley(tmp_path)), settings=lucc.Settings(examples=4000, steps=60))
+def test_without_a_table_there_is_no_carbon(model):
+    model = model.on(replace(model.study, carbon_t_per_ha=None))
     table = lucc.consequences(model.run(to=2025, demand=lucc.Markov(model.study.history)), patches=False)
     assert list(table) == ["forest_percent", "farmland_lost_km2", "farmland_net_km2", "urban_growth_km2"]
 
@@ -78,6 +82,7 @@ def test_displacement_shows_where_change_went(model):
     assert by_zone["Change prevented"].iloc[0] == pytest.approx((free.cover(2030) != start)[:, :60].sum() / 100)
     assert by_zone["Change moved here"].iloc[0] == 0 < by_zone["Change moved here"].iloc[1]
     assert moved.table.displaced_km2.Urban == pytest.approx(moved.table.prevented_km2.Urban, rel=0.1)
+    assert "Change prevented" in moved._repr_html_()
     assert lucc.difference(free, free).areas_km2.iloc[1:].sum() == 0
     assert "different seeds" in lucc.difference(free, model.run(to=2025, seed=1)).notes[0]
 
@@ -89,6 +94,54 @@ def test_several_runs_in_one_table(model):
     assert table.loc["fast", "Urban (km²)"] == pytest.approx(runs["fast"].plan.areas_km2.Urban[2050])
     with pytest.raises(InputError, match="Not all runs have a map of 2060"):
         lucc.compare_runs(runs, 2060)
+
+
+def test_one_thing_will_do_for_a_list_of_them(model):
+    run = model.run(to=2030)
+    assert lucc.consequences(run, 2025).equals(lucc.consequences(run).loc[[2025]])
+    assert lucc.sweep(model, "gdp", "G1", to=2030).equals(lucc.sweep(model, "gdp", ["G1"], to=2030))
+    goal = Goal("cropland", at_least=last_km2(model, Scenario()).Cropland + 3, unit="km2")
+    assert list(lucc.work_backwards(model, goal, levers="technology").changes) == ["technology"]
+    assert Scenario(drawings=WEST).drawings == (WEST,)
+
+
+@pytest.mark.parametrize(
+    ("slip", "remedy"),
+    [
+        (lambda run: lucc.consequences(run.model), r"Make one with model.run\(\)"),
+        (lambda run: lucc.consequences(run, []), "leave them out for all"),
+        (lambda run: lucc.consequences(run, 2027), "Its years are 2020, 2025"),
+        (lambda run: lucc.consequences_by_zone(run.study, "halves"), "is not a Run"),
+        (lambda run: lucc.change_amplitude(run, 2025), "Choose from: halves"),
+        (lambda run: lucc.class_changes(run.model), "is not a Run"),
+        (lambda run: lucc.change_density(run.plan), "is not a Run"),
+        (lambda run: lucc.zone_map(run.study, "halves", lucc.consequences(run), "carbon_t"), "consequences_by_zone"),
+        (lambda run: lucc.difference(run, Scenario()), "is not a Run"),
+        (lambda run: lucc.compare_runs([run, run]), "Give each run a name"),
+        (lambda run: lucc.replicate(run.study), "Fit one with"),
+        (lambda run: lucc.rank_levers(run, "urban"), "or a model from fit"),
+        (lambda run: lucc.rank_levers(run.model, "urban", 2050), "give a year by its keyword"),
+        (lambda run: lucc.sweep(run.model, "gdp", [1], "fast"), "is not a Scenario"),
+        (lambda run: lucc.work_backwards(run.model, "cropland"), "Give one such as Goal"),
+        (lambda run: lucc.Explanation(run), "give run.model"),
+        (lambda run: lucc.explain(run.model, 0, 0), "is not a Run"),
+        (lambda run: lucc.read_geojson("parks.geojson"), "content, not its name"),
+        (lambda run: lucc.read_geojson(Path("parks.geojson")), "read_bytes"),
+        (lambda run: lucc.write_geojson(run.plan.scenario), "scenario.drawings"),
+    ],
+)
+def test_a_slip_gets_its_remedy(model, slip, remedy):
+    with pytest.raises(InputError, match=remedy):
+        slip(model.run(to=2025))
+
+
+def test_a_drawing_can_be_one_of_hundreds_of_zones(tmp_path):
+    plots = np.arange(1, 401, dtype=np.uint16).reshape(20, 20)
+    write_raster(tmp_path / "plots.tif", plots)
+    maps = dict.fromkeys((2000, 2010), np.full((20, 20), 4, np.uint8))
+    study = make_study(tmp_path, maps, extra=CLASSES + '[zones]\nplots = "plots.tif"')
+    found = footprint(study, Drawing(name="Plots", kind="protect", zones="plots", values=[3, 390]))
+    assert plots[found.levels > 0].tolist() == [3, 390]
 
 
 def last_km2(model, scenario):

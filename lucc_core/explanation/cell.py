@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..display import summary_html
-from ..errors import InputError
+from ..errors import InputError, require
+from ..potential.neighbourhood import NEIGHBOURS
 from ..simulation.run import Run
 from ..study.legend import OUTSIDE
 from ..study.study import Study
@@ -57,6 +58,7 @@ class CellStory:
 
 def explain(run: Run, x: float, y: float) -> CellStory:
     """The story of the cell at `x`, `y`, in the study's CRS, as far as `run` has come."""
+    require(run, Run, "Make one with model.run(). A saved run holds no model to explain.")
     study, years = run.study, run.years
     row, column = _locate(study, x, y)
     band, names = slice(row, row + 1), study.legend.names
@@ -169,7 +171,7 @@ class _Place:
         layout: Features = scored.step.lens.features
         study, window = self.model.study, (slice(self._row, self._row + 1), slice(self._column, self._column + 1))
         count = scored.step.features[layout.neighbours[target], scored.position]
-        values = {NEIGHBOURHOOD: f"{count:.0f} of 24"}
+        values = {NEIGHBOURHOOD: f"{count:.0f} of {NEIGHBOURS}"}
         for name, parts in layout.drivers.items():
             first, *east = (study.drivers[part].layer.read(*window).item() for part in parts)
             if math.isnan(first):

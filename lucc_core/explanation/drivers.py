@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..errors import InputError, suggest
+from ..errors import InputError, require, suggest
 from ..methods.samples import area_under_curve
 from ..methods.zoned import ZonedModel
 from ..simulation.maps import as_map
@@ -33,6 +33,7 @@ class Explanation:
     """
 
     def __init__(self, model: Model) -> None:
+        require(model, Model, "Fit one with fit(study), or give run.model.")
         self.model, self.study = model, model.study
         self._lens = lens_of(model)
         self.limit = "" if self._lens else why_closed(model)

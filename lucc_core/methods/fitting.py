@@ -60,7 +60,7 @@ METHODS = {
 
 
 def method_named(name: str) -> Method:
-    if name not in METHODS:
+    if not isinstance(name, str) or name not in METHODS:
         raise InputError(f"There is no method {name!r}. {suggest(name, METHODS)}")
     return METHODS[name]
 

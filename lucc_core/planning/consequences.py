@@ -7,17 +7,15 @@ import pandas as pd
 import xarray as xr
 
 from ..demand.system_dynamics import SystemDynamics
-from ..errors import InputError, suggest
+from ..errors import InputError, require, suggest
 from ..kernels.counting import cross_tabulate
 from ..kernels.parallel import in_threads
 from ..saving.saved_run import SavedRun
+from ..simulation.changes import AnyRun, require_run, year_or_last
 from ..simulation.maps import lazy_map
-from ..simulation.run import Run
 from ..study.regions import zones_named
 from ..study.study import Study
 from .fragmentation import fragmentation
-
-AnyRun = Run | SavedRun
 
 INDICATORS = {
     "forest_percent": ("Forest cover", "%"),
@@ -34,12 +32,15 @@ INDICATORS = {
 """Each column's label and unit. A study has those that its classes' roles and its carbon table allow."""
 
 
-def consequences(run: AnyRun, years: Iterable[int] | None = None, *, patches: bool = True) -> pd.DataFrame:
-    """The `INDICATORS` for each of `years`; by default for all so far. Changes are against the start map.
+def consequences(run: AnyRun, years: int | Iterable[int] | None = None, *, patches: bool = True) -> pd.DataFrame:
+    """The `INDICATORS` for a year or for each of `years`; by default for all so far. Changes are against the start map.
 
     Without `patches`, the three of fragmentation are left out, and no map is read.
     """
-    study, years = run.study, list(run.years if years is None else years)
+    require_run(run)
+    study, years = run.study, run.years if years is None else years
+    if not (years := list(years) if isinstance(years, Iterable) and not isinstance(years, str) else [years]):
+        raise InputError("No year is given. Give some of the run's years, or leave them out for all.")
     columns = _from_transitions(study, np.array([run.crosstab(run.years[0], year).km2 for year in years]))
     if (target := forest_target_percent(run)) is not None:
         columns["forest_target_percent"] = np.full(len(years), target)
@@ -51,8 +52,8 @@ def consequences(run: AnyRun, years: Iterable[int] | None = None, *, patches: bo
 
 def consequences_by_zone(run: AnyRun, zones: str, year: int | None = None, *, patches: bool = True) -> pd.DataFrame:
     """A row for each zone, by code: its name `zone`, `area_km2`, and the `INDICATORS` in `year` or the last year."""
-    study, layout = run.study, zones_named(run.study, zones)
-    indices, cover, count = layout.indices(), run.cover(year or run.years[-1]), len(layout.names)
+    year, study, layout = year_or_last(run, year), run.study, zones_named(run.study, zones)
+    indices, cover, count = layout.indices(), run.cover(year), len(layout.names)
     km2 = cross_tabulate([indices, study.start_cover, cover], [count, *[len(study.legend)] * 2], study.grid.areas).km2
     columns = {"zone": list(layout.names.values()), "area_km2": km2.sum(axis=(1, 2)), **_from_transitions(study, km2)}
     if patches and study.legend.with_role("forest").any():
@@ -62,7 +63,10 @@ def consequences_by_zone(run: AnyRun, zones: str, year: int | None = None, *, pa
 
 def zone_map(study: Study, zones: str, table: pd.DataFrame, indicator: str) -> xr.DataArray:
     """(y, x): each cell has its zone's `indicator` from a table of `consequences_by_zone`. It is computed when read."""
-    if indicator not in (known := table.columns.drop("zone")):
+    require(study, Study, "Give the run's study, as in run.study.")
+    if table.index.name != "zone_code":
+        raise InputError("The table is not by zone code. Give one from consequences_by_zone.")
+    if indicator not in (known := table.columns.drop("zone", errors="ignore")):
         raise InputError(f"The table has no indicator {indicator!r}. {suggest(indicator, known)}")
     layout = zones_named(study, zones)
     values = np.append(table[indicator].reindex(list(layout.names)), np.nan)

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..errors import InputError
+from ..display import summary_html
+from ..errors import InputError, require
 from ..kernels.counting import cross_tabulate
 from ..kernels.parallel import in_threads
+from ..simulation.changes import AnyRun, require_run
 from ..simulation.maps import lazy_map
 from ..study.legend import OUTSIDE
 from ..study.regions import zones_named
 from ..study.study import Study
-from .consequences import AnyRun, consequences
+from .consequences import consequences
 
 _DIFFERENCE = ("The same in both", "Changes only in the first", "Changes only in the second", "Changes differently")
 _DISPLACEMENT = ("As without the plan", "Change moved here", "Change prevented", "Changes differently")
@@ -40,6 +42,12 @@ class Difference:
     labels: tuple[str, ...] = field(repr=False)
     table: pd.DataFrame
     notes: tuple[str, ...]
+
+    def _repr_html_(self) -> str:
+        tables = [self.areas_km2.to_frame("km²").round(1), self.table.round(1)]
+        return summary_html(
+            f"Two runs of {self.study.name!r} in {self.year}", [self.study.notice, *self.notes, *tables]
+        )
 
     @property
     def map(self) -> xr.DataArray:
@@ -73,17 +81,18 @@ def displacement(run: AnyRun, run_without: AnyRun, year: int | None = None) -> D
 
 def compare_runs(runs: Mapping[str, AnyRun], year: int | None = None, *, patches: bool = True) -> pd.DataFrame:
     """A row for each named run: its `consequences` and class areas in `year`, by default their last in common."""
+    require(runs, Mapping, 'Give each run a name, as in {"Slow": slow, "Fast": fast}.')
     year, rows = _common_year(list(runs.values()), year), []
     for run in runs.values():
         areas = zip(run.study.legend.names, run.crosstab(run.years[0], year).sum(0).km2, strict=True)
-        rows.append(consequences(run, [year], patches=patches).assign(**{f"{name} (km²)": km2 for name, km2 in areas}))
+        rows.append(consequences(run, year, patches=patches).assign(**{f"{name} (km²)": km2 for name, km2 in areas}))
     return pd.concat(rows).reset_index().set_axis(pd.Index(list(runs), name="scenario"))
 
 
 def _contrast(
     first: AnyRun, second: AnyRun, year: int | None, labels: tuple[str, ...], columns: list[str]
 ) -> Difference:
-    study, year = first.study, _common_year([first, second], year)
+    year, study = _common_year([first, second], year), first.study
     kinds, classes = np.empty(study.grid.shape, np.uint8), len(study.legend)
 
     def compare(rows: slice) -> np.ndarray:
@@ -104,6 +113,8 @@ def _contrast(
 def _common_year(runs: Sequence[AnyRun], year: int | None) -> int:
     if not runs:
         raise InputError("There are no runs to compare. Give at least one.")
+    for run in runs:
+        require_run(run)
     own = runs[0].study
     for study in (run.study for run in runs if run.study is not own):
         alike = study.grid.matches(own.grid) and study.legend.codes == own.legend.codes

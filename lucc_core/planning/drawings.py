@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import shapely
@@ -105,9 +105,9 @@ class Drawing(BaseModel):
 
 def checked_drawings(given: Any) -> tuple[Drawing, ...]:
     """A scenario's drawings, from `Drawing`s or their settings."""
-    given = () if given is None else given
+    given = () if given is None else [given] if isinstance(given, Drawing) else given
     if not (isinstance(given, list | tuple) and all(isinstance(one, Drawing | Mapping) for one in given)):
-        raise InputError(f"drawings cannot be {given!r:.60}. Give a list of drawings.")
+        raise InputError(f"drawings cannot be {given!r:.60}. Give a list of drawings, such as scenario.drawings.")
     _check_count(len(given))
     drawings = tuple(one if isinstance(one, Drawing) else Drawing(**one) for one in given)
     check_vertices(sum(shapely.get_num_coordinates(one.geometry) for one in drawings))
@@ -144,9 +144,9 @@ def read_geojson(text: str | bytes, *, name: str = "Upload", **settings: Any) ->
     return checked_drawings(drawings)
 
 
-def write_geojson(drawings: tuple[Drawing, ...]) -> str:
+def write_geojson(drawings: Sequence[Drawing]) -> str:
     """Those of `drawings` that have a geometry, for a GIS or for `read_geojson`."""
-    drawn = [one.settings for one in drawings if one.geometry is not None]
+    drawn = [one.settings for one in checked_drawings(drawings) if one.geometry is not None]
     features = [{"type": "Feature", "geometry": one.pop("geometry"), "properties": one} for one in drawn]
     return json.dumps({"type": "FeatureCollection", "features": features}, ensure_ascii=False)
 
@@ -157,12 +157,16 @@ def _check_count(count: int) -> None:
 
 
 def _features(text: str | bytes) -> list[dict[str, Any]]:
+    if not isinstance(text, str | bytes):
+        raise InputError(f"{text!r:.60} is no GeoJSON text. Give path.read_bytes() of a file, or json.dumps(...).")
     if len(text) > MAX_GEOJSON_BYTES:
         raise InputError(f"The GeoJSON is larger than {MAX_GEOJSON_BYTES // 10**6} MB, the limit. Simplify its shapes.")
     try:
         document = json.loads(text.encode() if isinstance(text, str) else text)
     except (ValueError, RecursionError) as error:
-        raise InputError("This is no GeoJSON: it is not valid JSON. Export the layer as GeoJSON again.") from error
+        is_name = isinstance(text, str) and text.lower().endswith("json")
+        remedy = "Give the file's content, not its name." if is_name else "Export the layer as GeoJSON again."
+        raise InputError(f"This is no GeoJSON: it is not valid JSON. {remedy}") from error
     kind = document.get("type") if isinstance(document, dict) else None
     features = [document] if kind == "Feature" else [{"geometry": document}]
     features = document.get("features") if kind == "FeatureCollection" else features

@@ -80,9 +80,8 @@ def _moved(geometry: shapely.Geometry, transform: Callable) -> shapely.Geometry:
 def _of_zones(study: Study, drawing: Drawing) -> Footprint:
     zones = zones_named(study, drawing.zones or "")
     codes = chosen_codes(zones, drawing.values, consequence=f"Drawing {drawing.name!r} would hold nothing")
-    chosen = np.zeros(OUTSIDE + 1, np.uint8)
-    chosen[: len(zones.names)] = np.isin(list(zones.names), codes) if drawing.values else 1
-    levels = chosen.take(zones.indices(), mode="clip")
+    chosen = np.isin(list(zones.names), codes) if drawing.values else np.ones(len(zones.names), bool)
+    levels = np.append(chosen, False).view(np.uint8).take(zones.indices(), mode="clip")
     if not drawing.values and len(zones.names) > 1 and (0 in zones.names or levels[study.start_cover != OUTSIDE].all()):
         raise InputError(
             f"Drawing {drawing.name!r}: say which zones of {drawing.zones!r} it is for, "

@@ -23,11 +23,10 @@ def fragmentation(
     kinds[: len(study.legend)] = study.legend.with_role("forest")
     zones = np.zeros((1, grid.width), np.uint8) if zones is None else zones
     patches, core = np.zeros((2, count), np.int64)
-    # By (0: as long as a cell is wide, or 1: as it is high; row; zone).
-    sides = np.zeros((2, grid.height, count), np.int32)
-    _scan(cover, kinds, zones, grid.areas.units, grid.areas.column_shift, patches, sides, core)
-    lengths = Ground(grid).cell_metres(np.arange(grid.height), np.array([grid.width // 2]))
-    metres = (sides[0] * lengths[0] + sides[1] * lengths[1]).sum(axis=0)
+    lengths, metres = Ground(grid).cell_metres(np.arange(grid.height), np.array([grid.width // 2])), np.zeros(count)
+    # By row: the width and the height of a cell.
+    side_metres = np.hstack([np.broadcast_to(length, (grid.height, 1)) for length in lengths])
+    _scan(cover, kinds, zones, grid.areas.units, grid.areas.column_shift, side_metres, patches, metres, core)
     return {"forest_patches": patches, "forest_edge_km": metres / 1000, "forest_core_km2": core * grid.areas.unit_km2}
 
 
@@ -38,8 +37,9 @@ def _scan(
     zones: np.ndarray,
     units: np.ndarray,
     column_shift: int,
+    side_metres: np.ndarray,
     patches: np.ndarray,
-    sides: np.ndarray,
+    edge_metres: np.ndarray,
     core: np.ndarray,
 ) -> None:
     """Each run of forest in a row is a new patch, less one for each patch above that it joins."""
@@ -72,8 +72,8 @@ def _scan(
                 around = up[x] & up[x + 1] & up[x + 2] & line[x] & line[x + 2] & down[x] & down[x + 1] & down[x + 2]
                 inner += (around & _FOREST) * units[row, x >> column_shift]
                 x += 1
-            sides[0, row, zone] += flat_sides
-            sides[1, row, zone] += (line[begin] == _OPEN) + (line[x + 1] == _OPEN)
+            upright_sides = (line[begin] == _OPEN) + (line[x + 1] == _OPEN)
+            edge_metres[zone] += flat_sides * side_metres[row, 0] + upright_sides * side_metres[row, 1]
             core[zone] += inner
             patches[zone] += 1
             root = parents[labels] = labels

@@ -11,13 +11,12 @@ import numpy as np
 
 from ..demand.base import Demand
 from ..demand.system_dynamics import SystemDynamics
-from ..errors import InputError, suggest
+from ..errors import InputError, require, suggest
 from ..scenario import Scenario
-from ..simulation.ensemble import planned
 from ..simulation.model import Model
 from ..simulation.plan import DEFAULT_STEP_YEARS
 from ..study.study import Study
-from .outcomes import Outcome
+from .outcomes import Outcome, planned, scenario_or_baseline
 
 Unit = Literal["percent_of_today", "percent_of_area", "km2"]
 
@@ -91,7 +90,9 @@ def work_backwards(
     Distance is the sum of squares of the moves, each in the range of its lever's named patterns. For every set of
     levers, the search follows the demand's slope. The answer is then checked against the rules and drawings.
     """
-    scenario, levers = (scenario or Scenario()).changed(), list(dict.fromkeys(levers))
+    require(goal, Goal, 'Give one such as Goal("cropland", at_least=90).')
+    scenario = scenario_or_baseline(scenario).changed()
+    levers = [levers] if isinstance(levers, str) else list(dict.fromkeys(levers))
     for lever in sorted(set(levers) - set(MOVABLE)):
         raise InputError(f"A goal cannot move {lever!r}. {suggest(lever, MOVABLE)}")
     outcome = Outcome.of(source, scenario, goal.land, goal.year, demand)
@@ -99,33 +100,28 @@ def work_backwards(
     per_unit = {"percent_of_today": start[outcome.classes].sum() / 100, "percent_of_area": start.sum() / 100, "km2": 1}
     if not per_unit[goal.unit]:
         raise InputError(f"There is no {goal.land} today. Give the goal in km2 or percent_of_area.")
-    sign, goal_km2 = (
-        -1 if goal.at_least is None else 1,
-        float((goal.at_least or goal.at_most or 0) * per_unit[goal.unit]),
-    )
+    sign = -1 if goal.at_least is None else 1
+    goal_km2 = float((goal.at_least or goal.at_most or 0) * per_unit[goal.unit])
     # Plans are in whole cells, so a goal is met to within one.
     slack_km2 = outcome.study.grid.areas.mean_cell_km2
 
     def tried(changes: dict[str, float]) -> tuple[float, tuple[str, ...]]:
-        plan = planned(source, demand, outcome.year, step, scenario.changed(**changes))
+        plan = planned(source, scenario.changed(**changes), to=outcome.year, step=step, demand=demand)
         return float(plan.areas_km2.to_numpy()[-1, outcome.classes].sum()), plan.limits
 
     def told(km2: float) -> str:
         return f"{km2:,.1f} km² of {goal.land} in {outcome.year}, against a goal of {goal_km2:,.1f} km²"
 
-    km2, limits = tried({})
+    km2, _ = tried({})
     if sign * (km2 - goal_km2) > -slack_km2:
         return Answer(scenario, {}, km2, goal_km2, f"The goal is met already: the scenario gives {told(km2)}.")
-    idle = (
-        outcome.demand.idle_levers
-        if not isinstance(outcome.demand, SystemDynamics)
-        else outcome.demand.under(scenario).idle_levers
-    )
-    if not isinstance(outcome.demand, SystemDynamics) or not (levers := [one for one in levers if one not in idle]):
+    dynamics = outcome.demand.under(scenario) if isinstance(outcome.demand, SystemDynamics) else None
+    idle = (dynamics or outcome.demand).idle_levers
+    if dynamics is None or not (levers := [one for one in levers if one not in idle]):
         reasons = " ".join(dict.fromkeys(idle.values()))
         return Answer(None, {}, km2, goal_km2, f"No lever can act. The scenario gives {told(km2)}. {reasons}".strip())
 
-    search = _Search(outcome, outcome.demand.under(scenario), scenario, sign, goal_km2)
+    search = _Search(outcome, dynamics, scenario, sign, goal_km2)
     found = [search.along(some) for count in range(len(levers)) for some in combinations(levers, count + 1)]
     if not any(near for near, _ in found):
         found.append(search.towards_best_corner(tuple(levers)))
@@ -157,9 +153,8 @@ class _Search:
     def margin(self, changes: dict[str, float]) -> float:
         """By how many km² the demand exceeds the goal."""
         if (key := tuple(changes.items())) not in self._margins:
-            self._margins[key] = round(
-                self._sign * (self._outcome(self._scenario.changed(**changes)) - self._goal_km2), 6
-            )
+            km2 = self._outcome(self._scenario.changed(**changes))
+            self._margins[key] = round(self._sign * (km2 - self._goal_km2), 6)
         return self._margins[key]
 
     def _slope(self, lever: str, moving: tuple[str, ...]) -> float:
@@ -170,9 +165,8 @@ class _Search:
         return round(above - below, 4)
 
     def distance(self, changes: dict[str, float]) -> tuple[float, int]:
-        return sum(((value - self._now[lever]) / self._scale[lever]) ** 2 for lever, value in changes.items()), len(
-            changes
-        )
+        moves = [(value - self._now[lever]) / self._scale[lever] for lever, value in changes.items()]
+        return sum(move**2 for move in moves), len(moves)
 
     def towards_best_corner(self, levers: tuple[str, ...]) -> _Found:
         """A lever can hinder nearby and help at its end, so all ends are tried before a goal is given up."""

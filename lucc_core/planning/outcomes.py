@@ -1,4 +1,4 @@
-"""The area of some classes in one year, from the demand alone."""
+"""The areas that a scenario gives, from a study or a model alike."""
 
 from dataclasses import dataclass
 from typing import get_args
@@ -7,13 +7,31 @@ import numpy as np
 
 from ..demand.base import Demand
 from ..demand.zonal import ZonalDemand
-from ..errors import InputError
+from ..errors import InputError, require
 from ..scenario import Scenario
 from ..simulation.model import Model
-from ..simulation.plan import default_demand, step_years
+from ..simulation.plan import Plan, default_demand, plan_run, step_years
 from ..study.legend import Legend, Role
 from ..study.study import Study
 from .assumptions import demand_under
+
+
+def scenario_or_baseline(scenario: Scenario | None) -> Scenario:
+    scenario = Scenario() if scenario is None else scenario
+    require(scenario, Scenario, 'Give one such as Scenario(gdp="G3"), and give a year by its keyword.')
+    return scenario
+
+
+def planned(source: Study | Model, scenario: Scenario, *, to: int | None, step: int, demand: Demand | None) -> Plan:
+    if isinstance(source, Model):
+        return source.plan(scenario, to=to, step=step, demand=demand)
+    return plan_run(_study_of(source), scenario, to=to, step=step, demand=demand)
+
+
+def _study_of(source: Study | Model) -> Study:
+    study = source.study if isinstance(source, Model) else source
+    require(study, Study, "Give a study from open_study, or a model from fit.")
+    return study
 
 
 def classes_of(legend: Legend, land: int | str) -> np.ndarray:
@@ -31,7 +49,7 @@ def classes_of(legend: Legend, land: int | str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Called with a scenario, it gives the km² of `classes` that the demand asks for in `year`."""
+    """Called with a scenario, it gives the km² of `classes` that the demand alone asks for in `year`."""
 
     study: Study
     demand: Demand
@@ -42,8 +60,9 @@ class Outcome:
     def of(
         cls, source: Study | Model, scenario: Scenario, land: int | str, year: int | None, demand: Demand | None
     ) -> "Outcome":
-        study = source.study if isinstance(source, Model) else source
-        demand = demand or (source.demand if isinstance(source, Model) else default_demand(source))
+        study = _study_of(source)
+        demand = demand or (source.demand if isinstance(source, Model) else default_demand(study))
+        require(demand, Demand, "Give one such as Markov(study.history).")
         demand = demand_under(study, scenario, demand)
         year = (demand.last_year or scenario.horizon_after(study.start_year)) if year is None else year
         return cls(study, demand, classes_of(study.legend, land), step_years(study.start_year, year, 1)[-1])

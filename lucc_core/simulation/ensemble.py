@@ -1,4 +1,4 @@
-"""Many runs of one model: replicates, and sweeps of a lever.
+"""Many runs of one scenario, and their spread.
 
 The work goes through a `mapper`, which is called like the built-in `map` and must keep the order. Its function, items
 and results can all be pickled, so a pool of processes or a cluster can stand behind it.
@@ -16,14 +16,14 @@ import xarray as xr
 
 from ..demand.base import Demand
 from ..demand.system_dynamics import SystemDynamics
-from ..errors import InputError, suggest
-from ..planning.outcomes import Outcome
+from ..display import summary_html
+from ..errors import InputError, require
 from ..progress import track
-from ..scenario import LEVERS, Scenario
+from ..scenario import Scenario
 from ..study.study import Study
 from .maps import lazy_map
 from .model import Model, checked_seed
-from .plan import DEFAULT_STEP_YEARS, Plan, plan_run
+from .plan import DEFAULT_STEP_YEARS, Plan
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -71,6 +71,11 @@ class Ensemble:
     caveat: str
     """What was varied, and what the spread leaves out."""
 
+    def _repr_html_(self) -> str:
+        last = self.bands.query(f"year == {self.years[-1]}").set_index("name").filter(like="_km2").rename_axis(None)
+        title = f"{len(self.replicates)} runs of {self.study.name!r} to {self.years[-1]}"
+        return summary_html(title, [self.study.notice, last.round(1), self.caveat])
+
     @property
     def bands(self) -> pd.DataFrame:
         """`year, code, name, low_km2, median_km2, high_km2`: the 5th, 50th and 95th percentiles of the replicates."""
@@ -99,6 +104,7 @@ def replicate(
 
     The first replicate is the run that `model.run` gives for the same arguments.
     """
+    require(model, Model, "Fit one with fit(study).")
     check_runs(runs)
     plan, study = model.plan(scenario, to=to, step=step, demand=demand), model.study
     tasks = [_draw_replicate(plan, step, checked_seed(seed), number) for number in range(runs)]
@@ -152,70 +158,3 @@ def _caveat(demand: Demand, runs: int) -> str:
         f"{varied} The spread leaves out errors in the maps and their trend, the form of the model, its fit of where "
         "land changes, and futures that the scenario does not describe, so the real uncertainty is larger."
     )
-
-
-def sweep(
-    source: Study | Model,
-    lever: str,
-    values: Iterable[str | float],
-    scenario: Scenario | None = None,
-    *,
-    to: int | None = None,
-    step: int = DEFAULT_STEP_YEARS,
-    demand: Demand | None = None,
-    mapper: Mapper = map,
-) -> pd.DataFrame:
-    """The planned km² of each class, by the lever's value and year. It follows the rules, and simulates no map."""
-    if lever not in LEVERS:
-        raise InputError(f"There is no lever {lever!r}. {suggest(lever, LEVERS)}")
-    if not (values := list(values)):
-        raise InputError(f"A sweep needs values. Give some for {lever}.")
-    tasks = [(scenario or Scenario()).changed(**{lever: value}).settings for value in values]
-    work = partial(planned_areas, source, demand, to, step)
-    return pd.concat(list(mapper(work, tasks)), keys=values, names=[lever])
-
-
-def planned_areas(
-    source: Study | Model, demand: Demand | None, to: int | None, step: int, settings: dict[str, Any]
-) -> pd.DataFrame:
-    return planned(source, demand, to, step, Scenario(**settings)).areas_km2
-
-
-def planned(source: Study | Model, demand: Demand | None, to: int | None, step: int, scenario: Scenario) -> Plan:
-    if isinstance(source, Model):
-        return source.plan(scenario, to=to, step=step, demand=demand)
-    return plan_run(source, scenario, to=to, step=step, demand=demand)
-
-
-def rank_levers(
-    source: Study | Model,
-    land: int | str,
-    scenario: Scenario | None = None,
-    *,
-    year: int | None = None,
-    demand: Demand | None = None,
-) -> pd.DataFrame:
-    """The levers by how far their named patterns move the area of `land`, each with the others as in `scenario`.
-
-    It asks the demand alone, so rules and drawings do not count.
-
-    Parameters
-    ----------
-    land
-        A role in lower case, such as "forest", or a class by name or code.
-    year
-        The horizon by default.
-
-    Returns
-    -------
-    A row for each lever, strongest first: `label`, the patterns `low` and `high`, their `low_km2` and `high_km2`,
-    `effect_km2` between them, and the scenario's own `current_km2`.
-    """
-    scenario, rows = scenario or Scenario(), {}
-    outcome = Outcome.of(source, scenario, land, year, demand)
-    for lever in LEVERS:
-        km2 = pd.Series({name: outcome(scenario.changed(**{lever: name})) for name in Scenario.param[lever].patterns})
-        rows[lever] = (Scenario.param[lever].label, km2.idxmin(), km2.idxmax(), km2.min(), km2.max(), np.ptp(km2))
-    columns = ["label", "low", "high", "low_km2", "high_km2", "effect_km2"]
-    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="lever"), columns)
-    return table.assign(current_km2=outcome(scenario)).sort_values("effect_km2", ascending=False, kind="stable")
