@@ -66,11 +66,11 @@ def test_the_forecast_knows_nothing_after_the_start(hindcast, study, tmp_path):
     assert validate(replace(study, statistics=statistics), settings=QUICK).model.study.statistics.index.max() == 2010
 
 
-@pytest.mark.parametrize("role", ["forest", "other", "urban", "water"])
-def test_a_class_of_the_later_map_alone_changes_no_forecast_total(tmp_path, role):
-    classes = f'[classes]\n1 = {{ role = "cropland" }}\n3 = {{ role = "{"forest" if role == "urban" else "urban"}" }}\n'
-    maps = {year: np.where(cover[::3, ::3] == 1, np.uint8(3), np.uint8(1)) for year, cover in MAPS.items()}
-    later = np.where(MAPS[2020][::3, ::3] == 4, np.uint8(2), maps[2020])
+@pytest.mark.parametrize(("rural", "role"), [("cropland", "forest"), ("forest", "other")])
+def test_a_class_of_the_later_map_alone_changes_no_forecast_total(tmp_path, rural, role):
+    classes = f'[classes]\n1 = {{ role = "{rural}" }}\n3 = {{ role = "urban" }}\n'
+    maps = {year: np.where(cover == 1, np.uint8(3), np.uint8(1)) for year, cover in MAPS.items()}
+    later = np.where(MAPS[2020] == 4, np.uint8(2), maps[2020])
     studies = [
         make_study(tmp_path / "a", maps, extra=classes),
         make_study(tmp_path / "b", maps | {2020: later}, extra=classes + f'2 = {{ role = "{role}" }}'),
