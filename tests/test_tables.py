@@ -176,7 +176,10 @@ def test_a_raster_given_as_a_table_is_refused_without_printing_its_bytes(tmp_pat
         read_table(write_raster(tmp_path / "map.tif", np.uint8([[1, 2], [3, 4]])))
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("林地", "gbk"), ("Лес", "cp1251"), ("Forêt", "cp1252")])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("林地", "gbk"), ("Лес", "cp1251"), ("Forêt", "cp1252"), ("森林", "shift_jis"), ("あ、", "shift_jis")],
+)
 def test_names_in_a_legacy_code_page_come_with_the_cause(saved, tmp_path, name, encoding):
     path = write_study(tmp_path, {2000: [[1, 2]], 2010: [[1, 1]]}, top='legend = "a.csv"')
     path.write_text(path.read_text() + '[zones]\nz = { path = "2000.tif", names = "b.csv" }')

@@ -1,6 +1,7 @@
 """Land classes: the codes in users' files, their names, roles and colours, and the indices that the engine uses."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -90,7 +91,11 @@ class Legend:
         return np.array([land.role == role for land in self])
 
     def index(self, code_or_name: int | str) -> int:
-        """The index of a class, given by code or by name in any letter case."""
+        """The index of a class, given by code or by name in any letter case.
+
+        >>> Legend.describe([], {7: {"name": "Forêt"}}).index("FORE\N{COMBINING CIRCUMFLEX ACCENT}T")
+        0
+        """
         wanted = _folded(str(code_or_name))
         for keys in (map(str, self.codes), map(_folded, self.names)):
             if wanted in (listed := list(keys)):
@@ -135,4 +140,4 @@ def hex_color(given: object) -> str:
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -68,6 +68,7 @@ def read_table(source: TableSource, *, heading: str | None = None) -> Table:
     # Statistical detectors misread short Western tables, so the order is fixed: byte-order mark, UTF-8, Windows.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    encoding = "damaged text" if decoded.contains_replacement_characters else encoding
     if re.search("[\x01-\x08]", text):
         raise InputError(f"{path.name} is not a table. Give a CSV or .xlsx file.")
     rows, separator = _csv_rows(path.name, text)
@@ -78,7 +79,7 @@ def read_table(source: TableSource, *, heading: str | None = None) -> Table:
 def _doubted(table: Table, encoding: str) -> Table:
     """Nothing in a file tells one legacy code page from another, so every message about it names the guess."""
     texts = [*table.headings, *(to_text(cell) for row in table.rows for cell in row)]
-    if (example := next((text for text in texts if any(c.isalpha() and not c.isascii() for c in text)), None)) is None:
+    if (example := next((text for text in texts if not text.isascii()), None)) is None:
         return table
     warning = (
         f"{table.source} is not UTF-8, so it is read as {encoding}, which gives {example!r:.60}. "
