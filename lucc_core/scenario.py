@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from copy import deepcopy
 from numbers import Real
@@ -71,6 +72,8 @@ class Lever(param.Parameter):
 
 
 def _number_or_text(text: str) -> float | str:
+    if re.fullmatch(r"[-−+]?[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"The comma in {text} may mark decimals or thousands. Use a point for decimals, or no mark.")
     try:
         return float(text.replace("−", "-").replace(",", "."))
     except ValueError:

@@ -87,6 +87,11 @@ def test_other_errors_are_told_when_no_map_opens(tmp_path):
     assert "5 errors" in report._repr_html_()
 
 
+def test_a_demand_preset_that_does_not_suit_the_classes_is_told_before_a_run(tmp_path, maps):
+    (error,) = found(write_study(tmp_path, maps, extra=CLASSES + '[demand]\npreset = "zhejiang"'), "error")
+    assert error.startswith("demand: The demand preset 'zhejiang' needs these classes")
+
+
 def test_an_undeclared_background_is_flagged_but_a_named_sea_is_not(tmp_path, maps, capsys):
     framed = {year: np.pad(cover, 10) for year, cover in maps.items()}
     path = write_study(tmp_path, framed, extra=CLASSES)

@@ -17,6 +17,7 @@ SLIPS = {
     "SystemDynamics(study.history).curves('fast', 2050)": "Scenario.preset",
     "SystemDynamics(study.history).describe('gdp', 3)": "no named pattern",
     "Scenario('fast')": "Scenario.preset",
+    "Scenario().with_text('shift.dem', '1,500')": "may mark decimals or thousands",
     "validate(study, demand=Markov(study.history))": "as in demand=Markov",
     "open_study(study)": "is not a path",
     "open_model('ours.lucc-model', 'zhejiang')": "Open it with open_study",

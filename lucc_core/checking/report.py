@@ -8,6 +8,7 @@ from typing import get_args
 
 import pandas as pd
 
+from ..demand.system_dynamics import SystemDynamics
 from ..study.findings import Finding, Findings, Level
 from ..study.opening import builder_of
 from ..study.study import Study
@@ -112,4 +113,7 @@ def check_study(study: Study | str | Path) -> Report:
         if opened:
             survey = survey_study(opened, findings)
             findings.extend([*check_maps(opened, survey), *check_layers(opened, survey)])
+            with findings.catching("demand"):
+                if opened.demand_preset or opened.statistics is not None:
+                    SystemDynamics(opened.history, preset=opened.demand_preset, statistics=opened.statistics)
     return Report(tuple(sorted(findings, key=lambda finding: get_args(Level).index(finding.level))), opened, survey)
