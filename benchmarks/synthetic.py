@@ -45,3 +45,12 @@ def write_synthetic(folder: Path, side: int, classes: int) -> Path:
         lines.append(f'{code} = {{ name = "Class {code}", role = "{_ROLES[code - 1] if code <= 3 else "other"}" }}')
     (folder / "study.toml").write_text("\n".join(lines), "utf-8")
     return folder / "study.toml"
+
+
+def add_districts(path: Path) -> None:
+    """Give the study of `write_synthetic` the zones "districts": the four quarters of its map."""
+    with rasterio.open(path.with_name(f"{YEARS[0]}.tif")) as like:
+        profile, half = like.profile, (np.arange(like.width) >= like.width // 2).astype(np.uint8)
+    with rasterio.open(path.with_name("districts.tif"), "w", **profile) as file:
+        file.write(np.add.outer(2 * half, half + 1), 1)
+    path.write_text(path.read_text("utf-8") + '\n[zones]\ndistricts = "districts.tif"', "utf-8")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -22,6 +23,7 @@ from .drawings import Drawing
 from .geometry import MAX_VERTICES
 
 ROAD_BANDS = 3
+_LONLAT = "OGC:CRS84"
 _MOST_STEPS_IN_REACH = 50
 # GeoJSON edges are straight in degrees, and so curve on the grid.
 _LONGEST_EDGE_DEGREES = 0.05
@@ -65,7 +67,12 @@ def _transformer(study: Study, *, inverse: bool = False) -> Callable:
             f"{study.name} has no CRS, so longitude and latitude have no place on it. Set `crs` in its study file, "
             "or use its own zones."
         )
-    source, target = (crs, "OGC:CRS84") if inverse else ("OGC:CRS84", crs)
+    return _between(crs.to_wkt(), _LONLAT) if inverse else _between(_LONLAT, crs.to_wkt())
+
+
+@lru_cache(maxsize=8)
+def _between(source: str, target: str) -> Callable:
+    """Finding a transformation takes longer than laying out a drawing."""
     return Transformer.from_crs(source, target, always_xy=True).transform
 
 
