@@ -99,6 +99,29 @@ def test_a_fit_is_cached(study, monkeypatch, method):
     assert quick_fit(study, method).digest == model.digest
 
 
+def test_a_cached_fit_follows_the_names_in_its_transitions(tmp_path):
+    path, settings = write_valley(tmp_path), {"samples": 300, "transitions": [("Forest", "Cropland")]}
+    first = lucc.fit(lucc.open_study(path), "lcm", settings=settings)
+    swapped = path.read_text().replace('"Forest"', '"?"').replace('"Cropland"', '"Forest"').replace('"?"', '"Cropland"')
+    path.write_text(swapped)
+    np.testing.assert_array_equal(lucc.fit(lucc.open_study(path), "lcm", settings=settings).selected, first.selected.T)
+
+
+@pytest.mark.parametrize("method", PUBLISHED)
+def test_the_soft_potential_joins_those_of_the_classes(study, method):
+    model = quick_fit(study, method)
+    staying = np.nanprod([1 / (1 + np.exp(model.potential(land).astype(float))) for land in range(4)], axis=0)
+    expected = np.where(study.start_cover == 255, np.nan, 1 - staying)
+    np.testing.assert_allclose(model.soft_potential(), expected, rtol=1e-4, atol=1e-9)
+
+
+def test_a_window_of_the_density_is_that_of_the_whole(study, monkeypatch):
+    density = lucc.change_density(quick_fit(study, "lcm").run(to=2025), radius=9)
+    whole = density.copy().values
+    monkeypatch.setattr(type(study.grid), "strips", property(lambda grid: parallel.strips(*grid.shape, cells=1500)))
+    np.testing.assert_array_equal(density[:, 5:70:3, 10:], whole[:, 5:70:3, 10:])
+
+
 @pytest.mark.parametrize("method", PUBLISHED)
 def test_the_potential_finds_where_towns_grow(study, method):
     odds = lucc.fit(study.until(2010), method, settings={"epochs": 10} if method == "bcs" else None).potential(URBAN)

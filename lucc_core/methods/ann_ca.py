@@ -21,7 +21,8 @@ from .perceptron import in_batches
 from .published import LogOdds, PublishedModel, Score
 from .ranking import finish
 from .roulette import grant, openness, planned_change, shuffled, spin, strata_of, units_of
-from .samples import Scaling, draw_cells, driver_reader, gather, sample_drivers, split
+from .samples import draw_cells, driver_reader, gather, sample_drivers, split
+from .scaling import Scaling
 from .settings import AnnCaSettings
 
 HIDDEN = 20
@@ -100,8 +101,9 @@ class AnnCaModel(PublishedModel):
             patience=6,
             seed=seed,
         )
-        likeliest = in_batches(lambda chosen: network.logits(inputs(chosen)).argmax(axis=0), np.sort(test))
-        accuracy, persistence = (likeliest == after[np.sort(test)]).mean(), (before[test] == after[test]).mean()
+        test.sort()
+        likeliest = in_batches(lambda chosen: network.logits(inputs(chosen)).argmax(axis=0), test)
+        accuracy, persistence = (likeliest == after[test]).mean(), (before[test] == after[test]).mean()
         facts = {"trained_cells": cells, "epochs": np.array(epochs), "test": np.array([accuracy, persistence])}
         return network.to_arrays() | scaling.to_arrays() | facts | {"reach": reach}
 

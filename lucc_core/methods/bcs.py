@@ -23,7 +23,8 @@ from .perceptron import in_batches, sigmoid
 from .published import LogOdds, PublishedModel, Score
 from .ranking import finish
 from .roulette import grant, openness, planned_change, shuffled, spin, strata_of, units_of
-from .samples import Scaling, area_under_curve, draw_cells, driver_reader, sample_drivers, split, valid_cells
+from .samples import area_under_curve, draw_cells, driver_reader, sample_drivers, split, valid_cells
+from .scaling import Scaling
 from .settings import BcsSettings
 
 HIDDEN = (30, 14)

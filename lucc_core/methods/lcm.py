@@ -21,7 +21,8 @@ from ..study.layers import Layer
 from ..study.study import Study
 from .published import LogOdds, PublishedModel, Score
 from .ranking import place_by_rank
-from .samples import Scaling, draw_cells, driver_reader, evidence_likelihood, sample_drivers, split
+from .samples import draw_cells, driver_reader, sample_drivers, split
+from .scaling import Scaling, evidence_likelihood
 from .settings import LcmSettings
 
 HIDDEN = 16

@@ -18,7 +18,8 @@ from ..simulation.model import Model
 from ..study.layers import Layer
 from ..study.study import Study
 from .perceptron import Perceptron, in_batches
-from .samples import Scaling, valid_cells
+from .samples import valid_cells
+from .scaling import Scaling
 
 # Log odds beyond these would overflow, and mean the same.
 _CERTAIN = 80
@@ -41,7 +42,7 @@ class PublishedModel(Model):
             cls.method,
             {year: layer.digest for year, layer in study.landcover.items()},
             [driver.digest for driver in study.drivers.values()],
-            [(land.code, land.role) for land in study.legend],
+            [(land.code, land.name, land.role) for land in study.legend],
             [study.grid, study.rules.forbidden, study.rules.costs, settings, seed],
             [file_digest(source) for source in sorted(Path(__file__).parent.glob("*.py"))],
         )
