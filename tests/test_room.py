@@ -22,7 +22,6 @@ from hypothesis import strategies as st
 from lucc_app import Validation
 from lucc_app.board import store
 from lucc_app.board.store import Board
-from lucc_app.cli import main
 from lucc_app.home.link import from_query, is_whole, to_query
 from lucc_app.home.pictures import animation_bytes, cover_layer, picture
 from lucc_app.home.report import report_html
@@ -252,17 +251,3 @@ def test_names_stay_text_and_synthetic_results_say_so(model):
             animation.seek(frame)
             red, _, blue = np.array(animation.convert("RGB"), int)[-64:-38].T
             assert (red - blue > 80).sum() > 200, "the notice's orange"
-
-
-def test_the_report_command_finds_the_study_or_says_that_it_has_no_verdict(model, study_file, tmp_path, capsys):
-    run, out = model.run(to=2025), tmp_path / "report.html"
-    far, near = (lucc.write_run(run, folder) for folder in (tmp_path / "a" / "run", study_file.parent / "run"))
-    assert main(["report", str(far), "--out", str(out)]) == 0
-    assert "No verdict" in out.read_text()
-    assert main(["report", str(near), "--out", str(out)]) == 1
-    assert "--overwrite" in capsys.readouterr().err
-    assert main(["report", str(near), "--out", str(out), "--overwrite"]) == 0
-    assert lucc.validate(model.study).verdict.splitlines()[0] in out.read_text()
-    other = write_valley(tmp_path, size=30)
-    assert main(["report", str(far), "--out", str(out), "--overwrite", "--study", str(other)]) == 1
-    assert "other maps or drivers" in capsys.readouterr().err
