@@ -36,6 +36,7 @@ dependencies:
   - tomli-w>=1.0
   - tqdm>=4.66
   - xarray>=2025.1
+  - zarr>=3.0
   - jupyterlab
   # Unpinned, the solver can choose an SQLite so old that rasterio fails to import.
   - sqlite>=3.45

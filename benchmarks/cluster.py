@@ -1,6 +1,6 @@
-"""Run one synthetic map in tiles on a LocalCluster, from GeoTIFFs to GeoTIFFs.
+"""Run one synthetic map in tiles on a LocalCluster, from cloud-optimised GeoTIFFs to Zarr.
 
-    python benchmarks/cluster.py [--side 31623] [--memory 3GB] [--compare]
+    python benchmarks/cluster.py [--side 31623] [--memory 2GB] [--format zarr] [--compare]
 
 The default is a billion cells, which take about 20 GB in the temporary folder. With --compare the same run is made on
 one machine too, and the files are compared.
@@ -15,9 +15,12 @@ from os import environ
 from pathlib import Path
 
 import psutil
+import rasterio.shutil
 from distributed import Client, LocalCluster
 from measuring import LUCC, timed, timed_process
 from synthetic import YEARS, write_synthetic
+
+COG_LAYOUT = {"compress": "zstd", "level": 1, "overviews": "none", "bigtiff": "if_safer", "num_threads": "all_cpus"}
 
 
 def watch(command: list[object], workers: list[psutil.Process]) -> dict[str, float]:
@@ -39,7 +42,8 @@ def main() -> None:
     parser.add_argument("--classes", type=int, default=5)
     parser.add_argument("--steps", type=int, default=2)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--memory", default="3GB", help="for each worker")
+    parser.add_argument("--memory", default="2GB", help="for each worker")
+    parser.add_argument("--format", default="zarr", help="of the maps that are written")
     parser.add_argument("--compare", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -47,20 +51,23 @@ def main() -> None:
         environ.setdefault("NUMBA_CACHE_DIR", str(folder / "kernels"))
         environ["LUCC_CACHE"] = str(folder / "cache")
         study, seconds = timed(lambda: write_synthetic(folder / "study", options.side, options.classes))
+        for path in list(study.parent.glob("*.tif")):
+            plain = path.rename(path.with_suffix(".plain"))
+            rasterio.shutil.copy(plain, path, driver="COG", **COG_LAYOUT)
+            plain.unlink()
         print(f"{options.side**2:,} cells, {options.classes} classes, generated in {seconds:.0f} s", flush=True)
-        command = [LUCC, "run", study, "--to", YEARS[-1] + 5 * options.steps, "--out"]
+        command = [LUCC, "run", study, "--to", YEARS[-1] + 5 * options.steps, "--format", options.format, "--out"]
         sizes = {"n_workers": options.workers, "threads_per_worker": 1, "memory_limit": options.memory}
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": name}
         with LocalCluster(**sizes, **local, env={"NUMBA_NUM_THREADS": "1"}) as cluster, Client(cluster) as client:
             workers = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
             figures = watch([*command, folder / "tiled", "--scheduler", client.scheduler.address], workers)
-        figures = json.loads((folder / "tiled" / "run.json").read_text("utf-8"))["seconds"] | figures
+        record = json.loads((folder / "tiled" / "run.json").read_text("utf-8"))
+        figures = record["seconds"] | figures
         print("".join(f"{label:>11}" for label in figures), "".join(f"{x:11.2f}" for x in figures.values()), sep="\n")
         if options.compare:
             seconds, peak = timed_process([*command, folder / "whole"])
-            same = all(
-                (folder / "tiled" / map_.name).read_bytes() == map_.read_bytes() for map_ in folder.glob("whole/*.tif")
-            )
+            same = json.loads((folder / "whole" / "run.json").read_text("utf-8"))["files"] == record["files"]
             print(f"One machine, already fitted: {seconds:.0f} s, {peak:.2f} GB. Same files: {'yes' if same else 'NO'}")
 
 

@@ -93,7 +93,7 @@ def one_step(study_file: Path, tiles: int) -> None:
     import lucc_core as lucc
     from lucc_core.kernels.counting import cross_tabulate
     from lucc_core.progress import reporting_to
-    from lucc_core.simulation.run import Move
+    from lucc_core.simulation.course import Move
     from lucc_core.study.legend import OUTSIDE
 
     study, repeat = lucc.open_study(study_file), (tiles, tiles)
@@ -126,9 +126,9 @@ def one_step(study_file: Path, tiles: int) -> None:
     move = Move(year, year + 1, before, table.units, np.zeros(0, np.int64))
 
     def our_step() -> tuple[float, float, int]:
-        after, allocating = timed(lambda: model.automaton(plan, 0)(move))
+        after, allocating = timed(lambda: model.automaton(plan, 0)(move).applied_to(before))
         changed = np.flatnonzero(after != before)
-        scoring = timed(lambda: model.scorer.after_change(model.surface.strips, changed, after))[1]
+        scoring = timed(lambda: model.scorer.after_change(model.strips, changed, after))[1]
         return allocating, allocating + scoring, changed.size
 
     *own, changed = sorted(our_step() for _ in range(3))[1]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import rasterio
+import xarray as xr
 from affine import Affine
 from scipy.ndimage import gaussian_filter
 
@@ -39,6 +40,21 @@ def write_study(folder, maps, *, drivers=None, top="", extra="", nodata=255, **g
         lines.append(f'{name} = "{name}.tif"')
     path = folder / "study.toml"
     path.write_text("\n".join([*lines, extra]), encoding="utf-8")
+    return path
+
+
+def write_zarr_study(folder, maps, drivers, *, extra="", **options):
+    """The maps in one store, as xarray writes it by default, with `HECTARE_CELLS`."""
+    height, width = next(iter(maps.values())).shape
+    layers = {name: (("y", "x"), values) for name, values in drivers.items()}
+    layers["cover"] = ("year", "y", "x"), np.stack(list(maps.values())), {"_FillValue": 255}
+    centres = {"y": 3_399_950.0 - 100 * np.arange(height), "x": 500_050.0 + 100 * np.arange(width)}
+    store = xr.Dataset(layers, {"year": list(maps), **centres}).rio.write_crs(32650)
+    store.to_zarr(folder / "maps.zarr", mode="w", consolidated=False, **options)
+    dated = (f'{year} = {{ path = "maps.zarr", variable = "cover", band = {n} }}' for n, year in enumerate(maps, 1))
+    named = (f'{name} = {{ path = "maps.zarr", variable = "{name}" }}' for name in drivers)
+    path = folder / "study.toml"
+    path.write_text("\n".join(['name = "Test"', "[landcover]", *dated, "[drivers]", *named, extra]), encoding="utf-8")
     return path
 
 

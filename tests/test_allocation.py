@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numba
 import numpy as np
 import pandas as pd
@@ -20,6 +18,7 @@ from lucc_core.potential.encoding import Encoding
 from lucc_core.potential.neighbourhood import NEIGHBOURS, count_neighbours
 from lucc_core.potential.surface import Drift, Surface, Texture, lay_strips
 from lucc_core.potential.weights import Weights
+from lucc_core.study.areas import CellAreas
 
 URBAN, WATER, CROPLAND, FOREST = range(4)
 
@@ -173,11 +172,13 @@ def test_the_map_depends_on_the_seed_and_not_on_threads(large_model, monkeypatch
 
 
 def test_without_noise_the_sweep_picks_the_best_cells_of_the_whole_map(large_model):
-    study, surface = large_model.study, replace(large_model.surface, texture=Texture(0))
+    study, rules = large_model.study, large_model.constraints
     flows = np.diag(study.history.start.cells)
     flows[CROPLAND, [URBAN, CROPLAND]] += [20_000, -20_000]
     before = study.start_cover
-    after = placement.place_flows(before, flows, surface, large_model.constraints, study.grid.areas, seed=0, year=0)
+    land = placement.scored_land(before, large_model.strips, rules, study.grid.areas)
+    placement.place_flows(land, flows, Surface(large_model.weights.table, Texture(0)), rules, seed=0, year=0)
+    after = land.granted.applied_to(before)
     odds = large_model.potential(URBAN)
     chosen, passed_over = odds[after != before], odds[after == CROPLAND]
     assert chosen.size == 20_000
@@ -199,7 +200,10 @@ def test_the_sweep_scores_cells_as_the_equation_says(seed):
     table, texture = rng.integers(-40, 40, (classes, classes, 25)) / 10, Texture(0.5, 0.6)
     drift, offsets = rng.integers(-50, 50, (classes, *shape, classes), np.int8), noise_offsets(classes, seed)
     no_rules = Constraints(np.zeros((1, shape[1]), np.uint8), np.zeros((1, classes), int), [])
-    scores = market.Market.open(cover, Surface([strip], table, texture, Drift(drift)), no_rules, offsets).sample_scores
+    scored = placement.scored_land(cover, [strip], no_rules, CellAreas.equal(shape[0], 1))
+    _, scores = scored.sample(
+        market.Market.open(scored, Surface(table, texture, Drift(drift)), no_rules, offsets).scene
+    )
 
     neighbours = count_neighbours(cover, cells, classes)
     staying = table[land, land, neighbours[np.arange(cells.size), land]]
@@ -220,15 +224,16 @@ def test_the_sieve_loses_no_cell_that_reaches_its_cutoff(seed):
     strips = [lay_strips(shape, lambda _, own=own: own, part=rows)[0] for rows, own in zip(bands, static, strict=True)]
     table = rng.normal(size=(classes, classes, 1)) + 0.1 * rng.random((classes, classes, 25)).cumsum(axis=2)
     drift = rng.integers(-20, 20, (classes, 24 >> shift, 1, classes), np.int8).repeat(-(-shape[1] >> shift), axis=2)
-    surface, rules = (
-        Surface(strips, table, Texture(0.3), Drift(drift, shift)),
-        Constraints(zone_map, np.zeros((2, classes), int), []),
+    rules = Constraints(zone_map, np.zeros((2, classes), int), [])
+    land, offsets = placement.scored_land(cover, strips, rules, CellAreas.equal(24, 1)), noise_offsets(classes, seed)
+    scene = market.Market.open(land, Surface(table, Texture(0.3), Drift(drift, shift)), rules, offsets).scene
+    cutoffs = rng.integers(0, 9000, scene.cutoffs.shape, np.int32)
+    _, cells, targets = read_bids(land.free_bids(scene._replace(cutoffs=cutoffs)))
+    strata, scores = land.sample(scene)
+    wanted, places = np.nonzero(scores >= cutoffs[:, strata])
+    assert sorted(zip(targets, cells, strict=True)) == sorted(
+        zip(wanted, np.flatnonzero(cover != 255)[places], strict=True)
     )
-    opened = market.Market.open(cover, surface, rules, noise_offsets(classes, seed))
-    cutoffs = rng.integers(0, 9000, opened.scene.cutoffs.shape, np.int32)
-    _, cells, targets = read_bids(opened.bidders.bid(opened.scene._replace(cutoffs=cutoffs)))
-    wanted, places = np.nonzero(opened.sample_scores >= cutoffs[:, opened.sample_strata])
-    assert sorted(zip(targets, cells, strict=True)) == sorted(zip(wanted, opened.sample_cells[places], strict=True))
 
 
 @pytest.fixture

@@ -1,14 +1,29 @@
+import gc
+from contextlib import contextmanager
+
+import dask
 import numpy as np
 import pytest
-from builders import CLASSES, valley, write_raster, write_study, write_valley
+from affine import Affine
+from builders import CLASSES, valley, write_raster, write_study, write_valley, write_zarr_study
 from distributed import Client, LocalCluster
 from lucc_app.cli import main
+from shapely import box
 
 import lucc_core as lucc
 from lucc_core.allocation import texture
 from lucc_core.cluster import client as link
+from lucc_core.cluster import margin
 
 SCENARIO = lucc.Scenario(rcp="rcp85", gdp="G4", shift={"elevation": -0.5})
+
+
+@contextmanager
+def local_cluster(**options):
+    options |= {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +44,7 @@ def model(study_file):
 @pytest.fixture(scope="module")
 def client(model):
     model.prepare()  # compiles the kernels once, and not in each worker
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
-    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with local_cluster() as client:
         yield client
 
 
@@ -53,20 +66,51 @@ def test_tiles_calibrate_the_noise_where_one_machine_does(model, client, monkeyp
     assert lucc.on_cluster(model, client, tile_cells=10_000)._calibrate_texture() == model._calibrate_texture()
 
 
-def test_workers_with_less_memory_than_the_tiles_need_give_the_same_maps(model, client):
-    def allow(size, dask_worker):
-        dask_worker.data.fast.n = size
+def test_your_process_holds_no_map_and_gathers_few_cells(study_file, client, monkeypatch):
+    monkeypatch.setattr(margin, "_SPARE_CELLS", 2)
+    gathered, settle = [], margin.settle
+    monkeypatch.setattr(margin, "settle", lambda offers, quotas: gathered.append(offers) or settle(offers, quotas))
+    study = lucc.open_study(study_file)
+    run = lucc.on_cluster(lucc.fit(study), client, tile_cells=20_000).run(SCENARIO, to=2030)
+    changed = run.transitions.query("to_year - from_year == 5 and from_code != to_code").cells.sum()
+    assert 0 < sum(offers.bids.size for offers in gathered) < changed / 10
+    assert run.crosstab(2030, 2025).cells.sum() == study.history.start.cells.sum()
+    assert "start_cover" not in vars(study)
+    assert "whole" not in vars(run.plan.constraints.zoning)
 
-    # Python and its libraries outweigh a test's study, so the limit is put on the data that a worker holds.
-    needed = model.study.start_cover.size * (len(model.study.legend) + len(model.study.drivers))
-    usual = max(client.run(lambda dask_worker: dask_worker.data.fast.n).values())
-    client.run(allow, needed // 4)
-    try:
-        tiled = lucc.on_cluster(model, client, tile_cells=10_000)
-        assert_same_maps(tiled.run(SCENARIO, to=2030), model.run(SCENARIO, to=2030))
-        assert sum(client.run(lambda dask_worker: dask_worker.data.spilled_total.memory).values()) > needed
-    finally:
-        client.run(allow, usual)
+
+def test_cells_of_unequal_area_and_drawings_give_the_maps_of_one_machine(tmp_path, client, monkeypatch):
+    monkeypatch.setattr(margin, "_SPARE_CELLS", 1)
+    degrees = {"transform": Affine(0.1, 0, 20, 0, -0.1, 65), "crs": "EPSG:4326"}
+    model = lucc.fit(lucc.open_study(write_valley(tmp_path, **degrees)))
+    scenario = SCENARIO.changed(drawings=(lucc.Drawing(kind="protect", geometry=box(22, 56, 27, 61), name="Park"),))
+    tiled = lucc.on_cluster(model, client, tile_cells=3000)
+    assert_same_maps(tiled.run(scenario, to=2030), model.run(scenario, to=2030))
+
+
+def test_a_study_larger_than_the_workers_memory_goes_from_zarr_to_zarr(model, tmp_path):
+    maps, drivers = valley(size=301)
+    maps, drivers = ({key: np.tile(one, (20, 20)) for key, one in part.items()} for part in (maps, drivers))
+    limit = 600e6
+    assert sum(values.nbytes for values in (*maps.values(), *drivers.values())) > limit
+    large = model.on(lucc.open_study(write_zarr_study(tmp_path, maps, drivers, extra=CLASSES)))
+    del maps, drivers
+    # A worker that paused could wait for ever. This way, one that passes the limit is killed, and the test fails.
+    with dask.config.set({"distributed.worker.memory.pause": False}), local_cluster(memory_limit=limit) as client:
+        workers = set(client.nthreads())
+        run = lucc.on_cluster(large, client, tile_cells=1 << 20).prepare().start(large.plan(to=2025))
+        assert all(client.run(lambda dask_worker: dask_worker.data.spilled_total.memory).values())
+        lucc.write_run(run.finish(), tmp_path / "run", format="zarr")
+        assert set(client.nthreads()) == workers
+    expected = large.run(to=2025)
+    assert_same_maps(lucc.open_run(tmp_path / "run"), expected)
+
+    # The run outlives its cluster, and takes its files with it.
+    assert_same_maps(lucc.open_run(lucc.write_run(run, tmp_path / "later", format="zarr")), expected)
+    kept = run.course.replay.folder
+    del run
+    gc.collect()
+    assert not kept.exists()
 
 
 def test_replicates_and_sweeps_are_those_of_one_machine(model, client):
@@ -89,7 +133,7 @@ def test_a_worker_unpacks_the_work_once_for_all_its_runs(client):
 
 
 def test_the_command_line_writes_the_same_files_with_a_scheduler(study_file, client, tmp_path):
-    common = ["run", str(study_file), "--to", "2030", "--runs", "2", "--out"]
+    common = ["run", str(study_file), "--to", "2030", "--runs", "2", "--format", "cog", "--out"]
     assert main([*common, str(tmp_path / "here")]) == 0
     assert main([*common, str(tmp_path / "there"), "--scheduler", client.scheduler.address]) == 0
     for path in [*tmp_path.glob("here/*.tif"), *tmp_path.glob("here/*.csv")]:

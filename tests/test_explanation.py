@@ -114,12 +114,13 @@ def test_parts_add_up_to_the_score_that_allocation_saw(valley, monkeypatch):
     monkeypatch.setattr(cells, "_TYPICAL_CELLS", 20_000)
     run = model.run(lucc.Scenario(dispersal=0.4, shift={"elevation": -1.0}), to=2060, step=20, seed=3)
     market, before, after = markets[-1], run.cover(2040), run.cover(2060)
-    land, checked = before.ravel()[market.sample_cells], set()
+    market.land.revoke()
+    sample_cells, (_, sample_scores) = np.flatnonzero(before != 255), market.land.sample(market.scene)
+    land, checked = before.ravel()[sample_cells], set()
     for cell in np.flatnonzero(before != after)[::60]:
         story = lucc.explain(run, *centre(*divmod(cell, 120)))
         parts = story.pushes.query("year == 2060").set_index("factor").log_odds
-        # The market hides the scores of barred cells, so the comparison is between two cells that changed.
-        score = market.sample_scores[after.flat[cell], market.sample_cells == cell].item() / UNITS_PER_LOGIT
+        score = sample_scores[after.flat[cell], sample_cells == cell].item() / UNITS_PER_LOGIT
         checked.add((before.flat[cell], after.flat[cell], score - parts.sum()))
         assert (
             {RECENT, DRIFT, CHANCE, "elevation"}
@@ -130,7 +131,7 @@ def test_parts_add_up_to_the_score_that_allocation_saw(valley, monkeypatch):
     assert typical.size().max() > 2
     assert (typical.max() - typical.min()).max() < 0.01
     for (source, target), mean in typical.mean().items():
-        scores = market.sample_scores[target, (land == source) & (market.sample_cells < 100 * 120)]
+        scores = sample_scores[target, (land == source) & (sample_cells < 100 * 120)]
         assert mean == pytest.approx(scores.mean() / UNITS_PER_LOGIT, abs=1)
 
 

@@ -20,7 +20,9 @@ COUNTS = NEIGHBOURS + 1
 NO_BID = -1
 
 # A bid packs into 64 bits, so that one sort orders them: how far its priced score is below the top, cell, target.
-TARGET_BITS, CELL_BITS, _TOP = 7, 35, 1 << 20
+SCORE_BITS, CELL_BITS, TARGET_BITS = 21, 35, 7
+CELL_MASK, TARGET_MASK = (1 << CELL_BITS) - 1, (1 << TARGET_BITS) - 1
+_TOP = 1 << SCORE_BITS - 1
 # In a kernel, `int` would leave an unsigned number unsigned.
 signed: Any = np.int64
 unsigned: Any = np.uint64
@@ -73,7 +75,14 @@ def bid_of(
     return bid if score >= scene.cutoffs[unsigned(target), unsigned(stratum)] else NO_BID
 
 
+def cells_of(bids: np.ndarray) -> np.ndarray:
+    return (bids >> TARGET_BITS) & CELL_MASK
+
+
+def targets_of(bids: np.ndarray) -> np.ndarray:
+    return bids & TARGET_MASK
+
+
 def read_bids(bids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The priced scores, cells and targets of `bids`."""
-    rest, targets = bids >> TARGET_BITS, bids & ((1 << TARGET_BITS) - 1)
-    return _TOP - (rest >> CELL_BITS), rest & ((1 << CELL_BITS) - 1), targets
+    return _TOP - (bids >> CELL_BITS + TARGET_BITS), cells_of(bids), targets_of(bids)

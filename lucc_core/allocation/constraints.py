@@ -9,14 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import InputError
 from ..kernels.counting import cross_tabulate
-from ..kernels.parallel import in_threads
 from ..study.areas import CellAreas
 from ..study.regions import Region
 from ..study.study import Study
-
-MAX_RULE_ZONES = 255
+from .zoning import Zoning, subdivide
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,8 @@ class Constraints:
     """
     Attributes
     ----------
-    zone_map
-        Each cell's rule zone. If the same rules hold everywhere, a single row stands for all.
+    zoning
+        The `zone_map`, or what works it out.
     start_strata
         The area units in each (zone, class) on the start map.
     regions, region_of_zone
@@ -51,12 +48,17 @@ class Constraints:
         They move change, and bar none. Take those of one step with `during`.
     """
 
-    zone_map: np.ndarray
+    zoning: np.ndarray | Zoning
     start_strata: np.ndarray
     barriers: list[Barrier]
     regions: tuple[Region, ...] = ()
     region_of_zone: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     incentives: tuple[Incentive, ...] = ()
+
+    @property
+    def zone_map(self) -> np.ndarray:
+        """Each cell's rule zone. If the same rules hold everywhere, a single row stands for all."""
+        return self.zoning.whole if isinstance(self.zoning, Zoning) else self.zoning
 
     def during(self, year: int) -> "Constraints":
         """The rules of the step that ends in `year`."""
@@ -115,50 +117,28 @@ def lay_out_rules(study: Study, regions: Sequence[Region] = (), *, costs: np.nda
     """The study's rules, with other `costs` if any are given."""
     costs = study.rules.costs if costs is None else costs
     rules, names, classes = study.rules, np.array(study.legend.names), len(study.legend)
-    bound = np.flatnonzero(rules.forbidden.any(axis=1))
-    zone_map, traits = np.zeros((1, study.grid.width), np.uint8), np.zeros((1, 0), int)
-    # A cell carries the bans of its start class with it, so that a detour by a third class does not evade them.
-    bans, ban_of_class = np.unique(rules.forbidden, axis=0, return_inverse=True)
-    if bound.size:
-        start_bans = np.pad(ban_of_class.ravel(), (0, 256 - classes)).astype(np.uint8)[study.start_cover]
-        zone_map, traits = _subdivide(zone_map, traits, start_bans, len(bans))
-    for restriction in rules.restrictions:
-        inside = np.concatenate(in_threads(restriction.covers, study.grid.strips)).view(np.uint8)
-        zone_map, traits = _subdivide(zone_map, traits, inside, 2)
-    region_of_zone = np.zeros(0, int)
+    zoning, region_of_zone = Zoning(study), np.zeros(0, int)
+    zones: np.ndarray | Zoning = zoning
+    traits, strata = zoning.traits, zoning.start_strata
     if regions:
         places = np.zeros(study.grid.shape, np.uint8)
         for place, region in enumerate(regions):
             places[region.rows, region.columns][region.inside] = place
-        zone_map, traits = _subdivide(zone_map, traits, places, len(regions))
+        zones, traits = subdivide(zoning.whole, traits, places, len(regions))
+        strata = count_strata(zones, study.start_cover, (len(traits), classes), study.grid.areas)
         traits, region_of_zone = traits[:, :-1], traits[:, -1]
 
     barriers = [
         Barrier(f"the restricted area {restriction.name!r}", inside[:, None, None] & restriction.bars)
-        for restriction, inside in zip(rules.restrictions, traits.T[int(bound.size > 0) :] == 1, strict=True)
+        for restriction, inside in zip(rules.restrictions, traits.T[int(rules.forbidden.any()) :] == 1, strict=True)
     ]
     for land in range(classes):
         leaving = (np.arange(classes) == land)[:, None]
         if (banned := rules.forbidden[land]).any():
-            began_as = (traits[:, 0] == ban_of_class.ravel()[land])[:, None, None]
+            began_as = (traits[:, 0] == zoning.ban_of_class[land])[:, None, None]
             rule = f"the ban on turning {names[land]} into {' or '.join(names[banned])}"
             barriers.append(Barrier(rule, (leaving | began_as) & banned))
         if (priced_out := (costs[land] >= 1) & ~leaving[:, 0]).any():
             rule = f"the cost of 1 for turning {names[land]} into {' or '.join(names[priced_out])}"
             barriers.append(Barrier(rule, leaving & priced_out))
-    strata = count_strata(zone_map, study.start_cover, (len(traits), classes), study.grid.areas)
-    return Constraints(zone_map, strata, barriers, tuple(regions), region_of_zone)
-
-
-def _subdivide(zone_map: np.ndarray, traits: np.ndarray, layer: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Split each zone by the values of `layer`, and append that value to the zone's row of `traits`."""
-    zone_map = np.broadcast_to(zone_map, layer.shape)
-    zones, values = np.nonzero(cross_tabulate([zone_map, layer], [len(traits), size]).cells)
-    if zones.size > MAX_RULE_ZONES:
-        raise InputError(
-            f"The zones, restrictions and forbidden transitions overlap in more than {MAX_RULE_ZONES} ways, the limit. "
-            "Merge zones, or restrictions that bar the same classes."
-        )
-    renumbered = np.zeros((len(traits), size), np.uint8)
-    renumbered[zones, values] = np.arange(zones.size)
-    return renumbered[zone_map, layer], np.column_stack([traits[zones], values])
+    return Constraints(zones, strata, barriers, tuple(regions), region_of_zone)

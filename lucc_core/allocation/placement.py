@@ -1,85 +1,52 @@
 """Place one step's flows on the map."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.counting import cross_tabulate
-from ..kernels.parallel import copy_of
-from ..potential.neighbourhood import NEIGHBOURS
-from ..potential.surface import Surface, Texture, lay_strips, to_points
+from ..potential.surface import Strip, Surface
 from ..study.areas import CellAreas
-from ..study.legend import OUTSIDE
-from .constraints import Constraints, count_strata
+from .constraints import Constraints
 from .flows import no_change, reroute, whole_numbers
+from .land import Land, LocalLand
 from .market import Market
 from .noise import noise_offsets
-from .sweep import Bidders
+from .sweep import CpuBidders
 
 _CORRECTIONS = 4
 
 
+def scored_land(cover: np.ndarray, strips: Sequence[Strip], constraints: Constraints, areas: CellAreas) -> LocalLand:
+    """A whole map, to be swept on the CPU."""
+    return LocalLand(cover, constraints.zone_map, areas, CpuBidders(cover, constraints.zone_map, strips))
+
+
 def place_flows(
-    before: np.ndarray,
-    flows: np.ndarray,
-    surface: Surface,
-    constraints: Constraints,
-    areas: CellAreas,
-    *,
-    seed: int,
-    year: int,
-    bidders: Bidders | None = None,
-) -> np.ndarray:
-    """The map after `flows`, a (stratum, class) table in area units, with each transition on its best cells.
+    land: Land, flows: np.ndarray, surface: Surface, constraints: Constraints, *, seed: int, year: int
+) -> None:
+    """Grant `flows`, a (stratum, class) table in area units, with each transition on its best cells of `land`.
 
     `seed` and `year` pick the noise.
     """
-    market = Market.open(before, surface, constraints, noise_offsets(constraints.classes, seed, year), bidders)
+    market = Market.open(land, surface, constraints, noise_offsets(constraints.classes, seed, year))
     # The strata of a class compete for its flows. That can use up cells that alone could have met another flow;
     # then each stratum keeps to its own share, which always fits.
-    after = copy_of(before)
-    if not market.clear(after, flows, constraints.class_of_stratum, areas) and constraints.zones > 1:
-        after = copy_of(before)
-        market.clear(after, flows, np.arange(len(flows)), areas)
-    if not areas.uniform:
-        _correct_totals(market, after, flows.sum(axis=0), areas)
-    return after
+    if not market.clear(flows, constraints.class_of_stratum) and constraints.zones > 1:
+        land.revoke()
+        market.clear(flows, np.arange(len(flows)))
+    if not land.areas.uniform:
+        _correct_totals(market, flows.sum(axis=0))
 
 
-def place_by_suitability(
-    before: np.ndarray,
-    flows: np.ndarray,
-    suitability: Callable[[slice], np.ndarray],
-    constraints: Constraints,
-    areas: CellAreas,
-    *,
-    seed: int,
-    year: int,
-    temperature: float = 0.0,
-) -> np.ndarray:
-    """`place_flows` on the finite (cell, class) log odds that `suitability(rows)` gives for those rows' valid cells.
-
-    They are ranked to a tenth of a logit, within ±12.7 of the score of the cell's own class.
-    """
-
-    def score(rows: slice) -> np.ndarray:
-        return to_points(np.ascontiguousarray(suitability(rows).T, np.float32), before[rows][before[rows] != OUTSIDE])
-
-    no_table = np.zeros((constraints.classes, constraints.classes, NEIGHBOURS + 1))
-    surface = Surface(lay_strips(before.shape, score), no_table, Texture(temperature))
-    return place_flows(before, flows, surface, constraints, areas, seed=seed, year=year)
-
-
-def _correct_totals(market: Market, after: np.ndarray, totals: np.ndarray, areas: CellAreas) -> None:
+def _correct_totals(market: Market, totals: np.ndarray) -> None:
     """Each flow is met to half a cell, but a class has many flows. Move single cells to mend its total."""
-    constraints, classes = market.constraints, totals.size
-    whole_cells = CellAreas.equal(after.shape[0], 1)
+    rules, cell = market.constraints, market.land.areas.mean_cell_units
     for _ in range(_CORRECTIONS):
-        gap = totals - cross_tabulate([after], [classes], areas).units
-        if np.abs(gap).max() <= areas.mean_cell_units:
+        census = market.land.census(rules.zones, rules.classes)
+        gap = totals - census.units.sum(axis=0)
+        if np.abs(gap).max() <= cell:
             return
-        unchanged = np.where(after == market.before, after, OUTSIDE)
-        free = count_strata(constraints.zone_map, unchanged, constraints.start_strata.shape, whole_cells)
-        wanted = free.sum(axis=0) + whole_numbers(gap / areas.mean_cell_units, 0)
-        flows = reroute(no_change(free.ravel(), classes), constraints.allowed, wanted)
-        market.clear(after, flows, np.arange(len(flows)), whole_cells)
+        free = census.cells[np.arange(len(census.cells)), rules.class_of_stratum]
+        wanted = free.reshape(rules.zones, -1).sum(axis=0) + whole_numbers(gap / cell, 0)
+        flows = reroute(no_change(free, rules.classes), rules.allowed, wanted)
+        market.clear(flows, np.arange(len(flows)), by_area=False)

@@ -18,7 +18,7 @@ from ..study.study import Study
 from .constraints import Constraints
 from .flows import whole_numbers
 from .pattern import Pattern
-from .placement import place_flows
+from .placement import place_flows, scored_land
 
 TEMPERATURES = (0.1, 0.2, 0.3, 0.45, 0.7)
 GRAINS = (0.6, 1.2)
@@ -49,8 +49,9 @@ def fit_texture(study: Study, scorer: Scorer, rows: slice, columns: slice) -> Te
             strips, before = scorer.after_change(strips, np.flatnonzero(before != after), after), after
             sizes = cross_tabulate([before], [classes]).cells
             no_rules, flows = Constraints(np.zeros_like(start[:1]), sizes[None], []), rates * sizes[:, None]
-            surface = Surface(strips, scorer.weights.table, texture)
-            after = place_flows(before, whole_numbers(flows, sizes), surface, no_rules, areas, seed=0, year=0)
+            land, surface = scored_land(before, strips, no_rules, areas), Surface(scorer.weights.table, texture)
+            place_flows(land, whole_numbers(flows, sizes), surface, no_rules, seed=0, year=0)
+            after = land.granted.applied_to(before)
         return Pattern.measure(start, after)
 
     def noise_cost(texture: Texture) -> float:

@@ -1,61 +1,34 @@
 """The default method with its scores spread over a cluster's workers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..allocation.bids import Scene
-from ..allocation.sweep import Bidders
+from ..allocation.changes import Changes
+from ..allocation.land import Land
 from ..allocation.texture import busiest_window
-from ..errors import InputError
 from ..kernels.parallel import strips
-from ..methods.default import Follower, NetworkModel, plain_network
+from ..methods.default import Follower, NetworkModel
 from ..potential.drift import block_shift, spread
 from ..potential.scores import Scorer
 from ..potential.surface import Drift, Texture
 from ..potential.surroundings import BLOCK, with_halo
 from ..progress import track
+from ..scenario import Scenario
 from ..simulation.conditions import changed_drivers
+from ..simulation.course import Course, Move
 from ..simulation.model import Model
 from ..simulation.plan import Plan
-from ..simulation.run import Move
+from . import tiles
 from .client import send, submit
+from .land import Tile, TiledCourse, TiledLand
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
-TILE_CELLS = 1 << 24
 
-
-def on_cluster(model: Model, client: "Client", *, tile_cells: int = TILE_CELLS) -> Model:
-    """The model with its map cut into tiles of about `tile_cells`, which the workers of `client` read and score.
-
-    They must find the study's files under the same paths. This process keeps the land cover, a byte a cell, and
-    gathers only the bids of cells that come near changing.
-    """
-    if tile_cells < 1:
-        raise InputError(f"A tile cannot have {tile_cells!r} cells. Give 1 or more.")
-    return _TiledModel(plain_network(model, "in tiles on a cluster"), client, tile_cells)
-
-
-@dataclass(frozen=True)
-class _Tile:
-    rows: slice
-    seen: slice
-    scorer: "Future"
-    static: "Future"
-
-
-@dataclass(frozen=True)
-class _RemoteBidders:
-    cells: int
-    bid: Callable[[Scene], np.ndarray]
-
-
-class _TiledModel(NetworkModel):
+class TiledModel(NetworkModel):
     def __init__(self, model: NetworkModel, client: "Client", tile_cells: int) -> None:
         super().__init__(model.study, model.weights)
         self.settings, self._client, self._tile_cells = model.settings, client, tile_cells
@@ -64,27 +37,25 @@ class _TiledModel(NetworkModel):
         """Elsewhere it is the plain model, since a client cannot travel."""
         return NetworkModel, (self.study, self.weights), {"settings": self.settings}
 
-    def __copy__(self) -> "_TiledModel":
-        return _TiledModel(self, self._client, self._tile_cells)
+    def __copy__(self) -> "TiledModel":
+        return TiledModel(self, self._client, self._tile_cells)
 
     @cached_property
     def _sent(self) -> tuple["Future", "Future"]:
         return send(self._client, self.study), send(self._client, self.weights)
 
     @cached_property
-    def _tiles(self) -> list[_Tile]:
-        from . import tiles
-
+    def _tiles(self) -> list[Tile]:
         (height, width), laid = self.study.grid.shape, []
         for blocks in strips(-(-height // BLOCK), width * BLOCK, cells=self._tile_cells):
             rows = slice(blocks.start * BLOCK, min(blocks.stop * BLOCK, height))
             scorer = submit(self._client, Scorer.read, *self._sent, rows)
-            laid.append(_Tile(rows, with_halo(rows, height), scorer, submit(self._client, tiles.score, scorer, rows)))
+            static = submit(self._client, tiles.score, scorer, rows)
+            origin = submit(self._client, tiles.begin, scorer, static)
+            laid.append(Tile(rows, with_halo(rows, height), scorer, static, origin))
         return laid
 
     def _calibrate_texture(self) -> Texture:
-        from . import tiles
-
         parts = [submit(self._client, tiles.activity, tile.scorer, tile.rows) for tile in self._tiles]
         activity = np.concatenate([part.result() for part in track(parts, "Preparing the tiles")])
         window = busiest_window(activity, self.study.grid.shape)
@@ -96,32 +67,30 @@ class _TiledModel(NetworkModel):
         self._client.gather([submit(self._client, len, tile.static) for tile in self._tiles])
         return self
 
+    def drift(self, scenario: Scenario, year: int) -> Drift:
+        if not changed_drivers(self.study, scenario, year):
+            return Drift()
+        shift = block_shift(int(self.study.history.start.cells.sum()), len(self.study.legend))
+        witnessed = [
+            submit(self._client, tiles.witness, self._sent[0], tile.scorer, tile.rows, shift, scenario, year)
+            for tile in self._tiles
+        ]
+        return spread(self._client.gather(witnessed), shift)
+
+    def course(self, plan: Plan, seed: int) -> Course:
+        if plan.constraints.regions:
+            return super().course(plan, seed)
+        return TiledCourse(self._land(plan), lambda land, *step: self.place(land, plan, seed, *step))
+
     def follower(self, plan: Plan) -> Follower:
-        from . import tiles
+        """For one zone of a demand by zone, whose changes pass through this process to its neighbours."""
+        land = self._land(plan)
 
-        client, study, laid, zone_map = self._client, self.study, self._tiles, plan.constraints.zone_map
-        valid = int(study.history.start.cells.sum())
-        shift = block_shift(valid, len(study.legend))
-        zones = [send(client, zone_map[tile.seen] if len(zone_map) > 1 else zone_map) for tile in laid]
-        states = [submit(client, tiles.begin, tile.scorer, tile.static) for tile in laid]
-
-        def bid(scene: Scene) -> np.ndarray:
-            sent = send(client, scene)
-            parts = zip(laid, states, zones, strict=True)
-            return np.concatenate(
-                client.gather([submit(client, tiles.bid, tile.static, *own, sent) for tile, *own in parts])
-            )
-
-        def follow(move: Move) -> tuple[Bidders, Drift]:
-            drifting, witnessed = changed_drivers(study, plan.scenario, move.from_year), []
-            for place, tile in enumerate(laid):
-                ends = np.array([tile.seen.start, tile.seen.stop]) * study.grid.width
-                if (cells := move.just_changed[slice(*move.just_changed.searchsorted(ends))]).size:
-                    change = (cells - ends[0]).astype(np.uint32), move.before.ravel()[cells]
-                    states[place] = submit(client, tiles.follow, tile.scorer, states[place], *change)
-                if drifting:
-                    where, when = (self._sent[0], tile.scorer, tile.rows, shift), (plan.scenario, move.from_year)
-                    witnessed.append(submit(client, tiles.witness, *where, *when))
-            return _RemoteBidders(valid, bid), spread(client.gather(witnessed), shift) if drifting else Drift()
+        def follow(move: Move) -> Land:
+            land.follow(Changes(move.just_changed.astype(np.uint32), move.before.take(move.just_changed)))
+            return land
 
         return follow
+
+    def _land(self, plan: Plan) -> TiledLand:
+        return TiledLand(self._client, self.study, self._sent[0], self._tiles, plan.constraints)

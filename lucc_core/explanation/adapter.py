@@ -15,7 +15,7 @@ from ..potential.encoding import MISSING, Encoding
 from ..potential.inference import static_logits
 from ..potential.inputs import assemble_inputs
 from ..potential.neighbourhood import count_neighbours
-from ..potential.scores import _SETTLED_POINTS, Scorer
+from ..potential.scores import SETTLED_POINTS, Scorer
 from ..potential.surface import POINTS_PER_LOGIT, Drift, Surface, Texture
 from ..potential.surroundings import BLOCK, WINDOWS
 from ..scenario import Scenario
@@ -28,7 +28,7 @@ from ..study.study import Study
 NEIGHBOURHOOD, SURROUNDINGS = "Neighbourhood (5 × 5)", "Wide surroundings"
 RECENT, DRIFT, SETTLED, CHANCE = "Recent change", "Changing drivers", "Time in its class", "Chance"
 INCENTIVES = "Planning incentives"
-SETTLED_LOG_ODDS = _SETTLED_POINTS / POINTS_PER_LOGIT
+SETTLED_LOG_ODDS = SETTLED_POINTS / POINTS_PER_LOGIT
 
 
 class Features:
@@ -141,7 +141,7 @@ class StepLens:
         """`cover` and the zone map of `rules` are on the grid of the lens's study."""
         study = self._study = lens.model.study
         texture = lens.texture().after(years[1] - study.start_year)
-        surface = Surface([], lens.table, texture).dispersed(scenario.dispersal)
+        surface = Surface(lens.table, texture).dispersed(scenario.dispersal)
         self.lens, self._noise = replace(lens, table=surface.table), noise_tile(surface.texture)
         self._cells, self._classes = cells, cover.ravel()[cells]
         self.source, self.features = (

@@ -151,7 +151,7 @@ class _Place:
             zone = rules.zones_of(np.array([row * run.study.grid.width + column]))[0]
             region = rules.regions[rules.region_of_zone[zone]]
             self.model, self._window = run.model.within(region), (region.rows, region.columns)
-            self._rules = replace(rules, zone_map=np.ascontiguousarray(rules.zone_map[self._window]))
+            self._rules = replace(rules, zoning=np.ascontiguousarray(rules.zone_map[self._window]))
         self._row, self._column = row - self._window[0].start, column - self._window[1].start
         self.lens: Lens | None = lens_of(self.model)
 

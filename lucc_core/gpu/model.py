@@ -1,48 +1,48 @@
-"""The default method with its scores on a GPU."""
+"""The default method with its map and its scores on a GPU."""
 
 from functools import cached_property
-from typing import Any
 
-import numpy as np
-from numba import cuda
+import torch
 
-from ..allocation.sweep import Bidders
-from ..kernels.parallel import in_threads, strips
+from ..allocation.land import Land, LocalLand
 from ..methods.default import Follower, NetworkModel
-from ..potential.surface import Drift
+from ..potential.scores import Scorer
+from ..simulation.course import Move
 from ..simulation.plan import Plan
-from ..simulation.run import Move
-from ..study.legend import OUTSIDE
-from .sweep import CudaBidders, set_points
+from .memory import uploaded, within_memory
+from .scores import TorchScorer
+from .sweep import CudaBidders
 
 
 class CudaModel(NetworkModel):
-    """The network stays on the CPU, whose rounding thus decides the scores on either device."""
+    device = "cuda"
 
     def __init__(self, model: NetworkModel) -> None:
         super().__init__(model.study, model.weights)
         self.settings = model.settings
 
     @cached_property
-    def _start_points(self) -> Any:
-        start = self.study.start_cover
-        points = cuda.device_array((len(self.study.legend), start.size), np.int8)
-        for strip in self.surface.strips:
-            cells = np.flatnonzero(start[strip.rows] != OUTSIDE) + strip.rows.start * start.shape[1]
-            set_points(points, cells, strip.static)
-        return points
+    def scorer(self) -> Scorer:
+        """Without scoring the map on the CPU."""
+        return Scorer.read(self.study, self.weights)
 
+    @cached_property
+    def _at_start(self) -> tuple[TorchScorer, torch.Tensor]:
+        scorer = TorchScorer(self.scorer)
+        points = scorer.start.new_zeros((len(self.study.legend), scorer.start.numel()), dtype=torch.int8)
+        scorer.score(scorer.valid_cells, scorer.start, points)
+        return scorer, points
+
+    @within_memory()
     def follower(self, plan: Plan) -> Follower:
-        points = cuda.device_array(self._start_points.shape, np.int8)
-        points.copy_to_device(self._start_points)
-        scorer, zone_map = self.scorer, cuda.to_device(plan.constraints.zone_map)
+        (scorer, points), zone_map = self._at_start, plan.constraints.zone_map
+        bidders = CudaBidders(scorer.start.clone(), uploaded(zone_map), points.clone(), len(scorer.valid_cells))
 
-        def follow(move: Move) -> tuple[Bidders, Drift]:
-            if (cells := move.just_changed).size:
-                parts = strips(cells.size, 1, cells=1 << 14)
-                scores = in_threads(lambda part: scorer.score_changed(cells[part], move.before), parts)
-                set_points(points, cells, np.concatenate(scores, axis=1))
-            bidders = CudaBidders(cuda.to_device(move.before), zone_map, points, int(scorer.first_of_row[-1]))
-            return bidders, self.drift(plan.scenario, move.from_year)
+        @within_memory()
+        def follow(move: Move) -> Land:
+            cells = uploaded(move.just_changed)
+            bidders.cover.view(-1)[cells] = uploaded(move.before.take(move.just_changed))
+            scorer.score(cells, bidders.cover, bidders.points)
+            return LocalLand(move.before, zone_map, self.study.grid.areas, bidders)
 
         return follow

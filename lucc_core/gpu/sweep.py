@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numba import cuda
 
 from ..allocation.bids import (
@@ -19,6 +20,7 @@ from ..allocation.bids import (
     signed,
 )
 from ..potential.neighbourhood import RADIUS
+from .memory import for_kernel, uploaded, within_memory
 
 _THREADS = 256
 _bid_of = cuda.jit(device=True)(bid_of)
@@ -26,43 +28,26 @@ _bid_of = cuda.jit(device=True)(bid_of)
 
 @dataclass(frozen=True)
 class CudaBidders:
-    """The arrays are on the device. `points` is by (class, flat index), for valid cells and others alike."""
+    """`points` is by (class, flat index), for valid cells and others alike."""
 
-    cover: Any
-    zone_map: Any
-    points: Any
+    cover: torch.Tensor
+    zone_map: torch.Tensor
+    points: torch.Tensor
     cells: int
 
+    @within_memory()
     def bid(self, scene: Scene) -> np.ndarray:
         there = Scene._make(cuda.to_device(part) if isinstance(part, np.ndarray) else part for part in scene)
-        room, size = 0, self.cells // 16 + 1
+        launch, room, size = _sweep[-(-self.cover.numel() // _THREADS), _THREADS], 0, self.cells // 16 + 1
         while size > room:
-            room, count = size, cuda.to_device(np.zeros(1, np.int64))
-            bids = cuda.device_array(room, np.int64)
-            _sweep[_blocks(self.cover.size), _THREADS](there, self.cover, self.zone_map, self.points, bids, count)
-            size = int(count.copy_to_host()[0])
-        found = bids[: max(size, 1)].copy_to_host()[:size]
+            room, count = size, uploaded(np.zeros(1, np.int64))
+            bids = count.new_empty(room)
+            launch(there, *map(for_kernel, (self.cover, self.zone_map, self.points, bids, count)))
+            cuda.synchronize()
+            size = int(count)
         # Threads finish in any order.
-        is_sample = (scene.cutoffs == CLOSED).all()
-        return found[np.argsort(found & ((1 << CELL_BITS + TARGET_BITS) - 1))] if is_sample else found
-
-
-def set_points(points: Any, cells: np.ndarray, scores: np.ndarray) -> None:
-    """Write the (class, cell) `scores` of `cells` into `points` on the device."""
-    if cells.size:
-        _scatter[_blocks(cells.size), _THREADS](points, cuda.to_device(cells), cuda.to_device(scores))
-
-
-def _blocks(threads: int) -> int:
-    return -(-threads // _THREADS)
-
-
-@cuda.jit
-def _scatter(points: Any, cells: Any, scores: Any) -> None:
-    place = cuda.grid(1)
-    if place < cells.size:
-        for target in range(points.shape[0]):
-            points[target, cells[place]] = scores[target, place]
+        found, is_sample = bids[:size], (scene.cutoffs == CLOSED).all()
+        return (found[(found & ((1 << CELL_BITS + TARGET_BITS) - 1)).argsort()] if is_sample else found).cpu().numpy()
 
 
 @cuda.jit(device=True)

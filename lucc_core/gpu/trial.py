@@ -3,11 +3,11 @@
 from functools import cache
 
 import numpy as np
-from numba import cuda
 
 from ..allocation.bids import COUNTS, NOISE_TILE, Scene
-from ..allocation.sweep import LocalBidders
+from ..allocation.sweep import CpuBidders
 from ..potential.surface import lay_strips
+from .memory import uploaded
 from .sweep import CudaBidders
 
 
@@ -24,6 +24,6 @@ def agrees_with_cpu() -> bool:
     tables, noise = (units(classes, classes * COUNTS), units(classes * COUNTS)), units(NOISE_TILE, NOISE_TILE)
     offsets = rng.integers(NOISE_TILE, size=(classes, 2))
     scene = Scene(*tables, noise, offsets, drift, 1, units(classes, classes), units(classes, classes), 1)
-    here = LocalBidders(cover, zone_map, lay_strips(cover.shape, lambda rows: points))
-    there = CudaBidders(cuda.to_device(cover), cuda.to_device(zone_map), cuda.to_device(points), cover.size)
+    here = CpuBidders(cover, zone_map, lay_strips(cover.shape, lambda rows: points))
+    there = CudaBidders(uploaded(cover), uploaded(zone_map), uploaded(points), cover.size)
     return np.array_equal(np.sort(here.bid(scene)), np.sort(there.bid(scene)))

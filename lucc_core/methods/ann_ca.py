@@ -11,9 +11,8 @@ from ..demand.base import Demand
 from ..demand.markov import PastPace
 from ..kernels.focal import Distances, disc_sums
 from ..kernels.parallel import in_threads, kernel, shifted
-from ..simulation.model import Automaton
+from ..simulation.course import Automaton, Move, by_maps
 from ..simulation.plan import Plan
-from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.legend import OUTSIDE, Role
 from ..study.study import Study
@@ -154,7 +153,7 @@ class AnnCaModel(PublishedModel):
                 return after
             return finish(move, after, quotas, self.log_odds(after, drivers), rules, grid, seed)
 
-        return advance
+        return by_maps(advance)
 
     def _draw(
         self, before: np.ndarray, cover: np.ndarray, drivers: dict[str, Layer], rules: Constraints, seed: list[int]

@@ -14,9 +14,8 @@ from ..kernels.parallel import in_threads, kernel
 from ..planning.assumptions import conversion_costs
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
 from ..scenario import Scenario
-from ..simulation.model import Automaton
+from ..simulation.course import Automaton, Move, by_maps
 from ..simulation.plan import Plan
-from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.study import Study
 from .perceptron import in_batches, sigmoid
@@ -110,7 +109,7 @@ class BcsModel(PublishedModel):
             drawn.ravel()[undone] = before.ravel()[undone]
             return finish(move, drawn, left, self._ranking(drawn, bands, ease), rules, grid, seed)
 
-        return advance
+        return by_maps(advance)
 
     def _iterate(
         self, move: Move, bands: Sequence["_Band"], rules: Constraints, ease: np.ndarray, seed: int

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from .. import allocation
-from ..allocation.placement import place_flows
-from ..allocation.sweep import Bidders, LocalBidders
+from ..allocation.changes import Changes
+from ..allocation.land import Land
+from ..allocation.placement import place_flows, scored_land
 from ..allocation.texture import busiest_window, fit_texture, recent_activity
 from ..cache import Arrays, cached_arrays, digest
 from ..errors import InputError
@@ -24,13 +25,13 @@ from ..potential.surface import POINTS_PER_LOGIT, Drift, Strip, Surface, Texture
 from ..potential.weights import Weights
 from ..scenario import Scenario
 from ..simulation.conditions import changed_drivers
-from ..simulation.model import Automaton, Model
+from ..simulation.course import Automaton, Move
+from ..simulation.model import Model
 from ..simulation.plan import Plan
-from ..simulation.run import Move
 from ..study.legend import OUTSIDE
 from ..study.study import Study
 
-Follower = Callable[[Move], tuple[Bidders, Drift]]
+Follower = Callable[[Move], Land]
 """It keeps one run's scores up to date, wherever they are. It is called for each step in turn."""
 
 
@@ -42,8 +43,14 @@ class NetworkModel(Model):
         self.weights = weights
 
     @classmethod
-    def fit(cls, study: Study, settings: Settings | None, seed: int) -> "NetworkModel":
-        return cls(study, fit_weights(study, settings or Settings(), seed))
+    def fit(cls, study: Study, settings: Settings | None, seed: int, device: str = "cpu") -> "NetworkModel":
+        return cls(study, fit_weights(study, settings or Settings(), seed, device))
+
+    def plain(self) -> "NetworkModel":
+        """The same model, in this process and on its CPU."""
+        model = NetworkModel(self.study, self.weights)
+        model.settings = self.settings
+        return model
 
     @cached_property
     def digest(self) -> str:
@@ -61,6 +68,10 @@ class NetworkModel(Model):
     def scorer(self) -> Scorer:
         return self._scored[0]
 
+    @property
+    def strips(self) -> list[Strip]:
+        return self._scored[1]
+
     @cached_property
     def texture(self) -> Texture:
         def calibrate() -> Arrays:
@@ -75,10 +86,6 @@ class NetworkModel(Model):
         )
 
     @cached_property
-    def surface(self) -> Surface:
-        return Surface(self._scored[1], self.weights.table, self.texture)
-
-    @cached_property
     def _lattice(self) -> Lattice:
         return Lattice(self.scorer, list(self.study.drivers))
 
@@ -87,30 +94,33 @@ class NetworkModel(Model):
         return self._lattice.drift(changed) if changed else Drift()
 
     def follower(self, plan: Plan) -> Follower:
-        strips = self._scored[1]
+        strips = self.strips
 
-        def follow(move: Move) -> tuple[Bidders, Drift]:
+        def follow(move: Move) -> Land:
             nonlocal strips
             strips = self.scorer.after_change(strips, move.just_changed, move.before)
-            bidders = LocalBidders(move.before, plan.constraints.zone_map, strips)
-            return bidders, self.drift(plan.scenario, move.from_year)
+            return scored_land(move.before, strips, plan.constraints, self.study.grid.areas)
 
         return follow
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
-        study, follow, fresh = self.study, self.follower(plan), self.texture
+        follow = self.follower(plan)
 
-        def advance(move: Move) -> np.ndarray:
+        def advance(move: Move) -> Changes:
             # Rescoring waits for the next step, so that each map is shown as soon as it is placed.
-            bidders, drift = follow(move)
-            texture = fresh.after(move.year - study.start_year)
-            surface = Surface((), self.weights.table, texture, drift).dispersed(plan.scenario.dispersal)
-            rules, areas = plan.constraints.during(move.year), study.grid.areas
-            # The noise stands for what the drivers miss about a place, so it is the same at every step.
-            year = study.start_year
-            return place_flows(move.before, move.flows, surface, rules, areas, seed=seed, year=year, bidders=bidders)
+            land = follow(move)
+            self.place(land, plan, seed, move.from_year, move.year, move.flows)
+            return land.granted
 
         return advance
+
+    def place(self, land: Land, plan: Plan, seed: int, from_year: int, year: int, flows: np.ndarray) -> None:
+        """Grant one step's `flows` on `land`."""
+        start_year, scenario = self.study.start_year, plan.scenario
+        surface = Surface(self.weights.table, self.texture.after(year - start_year), self.drift(scenario, from_year))
+        # The noise stands for what the drivers miss about a place, so it is the same at every step.
+        rules = plan.constraints.during(year)
+        place_flows(land, flows, surface.dispersed(scenario.dispersal), rules, seed=seed, year=start_year)
 
     def potential(self, target: int) -> np.ndarray:
         start, table = self.study.start_cover, self.weights.table
@@ -127,13 +137,17 @@ class NetworkModel(Model):
             around = table[land, target, neighbours[:, target]] - table[land, land, own]
             odds.ravel()[cells] = base[land] + strip.static[target] / POINTS_PER_LOGIT + around
 
-        in_threads(fill, self.surface.strips)
+        in_threads(fill, self.strips)
         return odds
 
 
 def plain_network(model: Model, where: str) -> NetworkModel:
     if not isinstance(model, NetworkModel):
-        raise InputError(
-            f"Only the default method, fitted to the whole study, runs {where}. Choose it, or run this model without."
-        )
+        raise only_plain(where)
     return model
+
+
+def only_plain(where: str) -> InputError:
+    return InputError(
+        f"Only the default method, fitted to the whole study, runs {where}. Choose it, or run this model without."
+    )

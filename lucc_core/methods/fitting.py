@@ -8,6 +8,7 @@ from typing import Any
 from ..demand.base import Demand
 from ..demand.zonal import ZonalDemand
 from ..errors import InputError, require, suggest
+from ..gpu import on_device, training_device
 from ..potential.settings import Settings
 from ..simulation.model import Model, checked_seed
 from ..study.study import Study
@@ -74,6 +75,7 @@ def fit(
     settings: AnySettings = None,
     learner: Any = None,
     potentials: Mapping[Any, Any] | None = None,
+    device: str = "cpu",
 ) -> Model:
     """Train a method on the study. The same inputs, seed and settings are trained only once.
 
@@ -89,6 +91,8 @@ def fit(
         A classifier with `fit` and `predict_proba`, to take the network's place. Copies of it are fitted each time.
     potentials
         By class, or by (from, to): a path, DataArray or array that is highest where the change is likeliest.
+    device
+        Where the default method trains and runs: "cpu", "cuda", or "auto" for a GPU if one works.
     """
     require(study, Study, "Open it with open_study first.")
     chosen, seed = method_named(method), checked_seed(seed)
@@ -97,6 +101,10 @@ def fit(
         raise InputError("A learner, supplied potentials and a published method each place change. Choose one of them.")
     if potentials is not None and settings and checked != Settings():
         raise InputError("Supplied potentials are not trained, so they take no settings. Remove one or the other.")
+    is_plain = method == "default" and by is None and learner is None and potentials is None
+    trains_on = training_device(device, is_plain=is_plain)
+    if is_plain:
+        return on_device(NetworkModel.fit(study, checked, seed, trains_on), device)
     supplied = None if potentials is None else RasterModel.open(study, potentials)
 
     def fit_one(part: Study) -> Model:

@@ -14,9 +14,8 @@ from ..errors import InputError
 from ..kernels.parallel import kernel
 from ..planning.assumptions import conversion_costs
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
-from ..simulation.model import Automaton
+from ..simulation.course import Automaton, Move, by_maps
 from ..simulation.plan import Plan, favoured
-from ..simulation.run import Move
 from ..study.layers import Layer
 from ..study.study import Study
 from .published import LogOdds, PublishedModel, Score
@@ -168,7 +167,7 @@ class LcmModel(PublishedModel):
 
             return place_by_rank(cover, flows, within, rules, grid, seed=seed, year=move.year)
 
-        return advance
+        return by_maps(advance)
 
 
 @kernel

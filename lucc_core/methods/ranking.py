@@ -5,11 +5,11 @@ from itertools import chain
 import numpy as np
 
 from ..allocation.constraints import Constraints
-from ..allocation.placement import place_flows
+from ..allocation.placement import place_flows, scored_land
 from ..kernels.parallel import in_threads
 from ..potential.neighbourhood import NEIGHBOURS
 from ..potential.surface import Strip, Surface, Texture, lay_strips, to_points
-from ..simulation.run import Move
+from ..simulation.course import Move
 from ..study.grid import Grid
 from ..study.legend import OUTSIDE
 from .perceptron import in_batches
@@ -32,8 +32,9 @@ def place_by_rank(
         return lay_strips(cover.shape, lambda rows: in_batches(points, valid_cells(cover, rows)), part=band)
 
     no_table = np.zeros((rules.classes, rules.classes, NEIGHBOURS + 1))
-    surface = Surface(list(chain(*in_threads(lay, grid.strips))), no_table, Texture(0.0))
-    return place_flows(cover, flows, surface, rules, grid.areas, seed=seed, year=year)
+    land = scored_land(cover, list(chain(*in_threads(lay, grid.strips))), rules, grid.areas)
+    place_flows(land, flows, Surface(no_table, Texture(0.0)), rules, seed=seed, year=year)
+    return land.granted.applied_to(cover)
 
 
 def finish(

@@ -11,16 +11,17 @@ from pydantic import ValidationError
 from scipy.ndimage import maximum_filter
 from scipy.special import expit
 
-from ..allocation.placement import place_flows
+from ..allocation.changes import Changes
+from ..allocation.placement import place_flows, scored_land
 from ..cache import digest
 from ..errors import InputError
 from ..kernels.parallel import in_threads, strips
 from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
 from ..potential.surface import POINTS_PER_LOGIT, Drift, Surface, Texture, lay_strips
 from ..scenario import Scenario
-from ..simulation.model import Automaton, Model
+from ..simulation.course import Automaton, Move
+from ..simulation.model import Model
 from ..simulation.plan import Plan
-from ..simulation.run import Move
 from ..study.findings import Findings
 from ..study.layers import Layer, align
 from ..study.legend import OUTSIDE
@@ -93,7 +94,7 @@ class SuppliedModel(Model):
         study, start = self.study, self.study.start_cover
         points: np.ndarray | None = None
 
-        def advance(move: Move) -> np.ndarray:
+        def advance(move: Move) -> Changes:
             nonlocal points
             held = points = self._start_points.copy() if points is None else points
             stale = np.zeros(start.shape, bool)
@@ -108,11 +109,11 @@ class SuppliedModel(Model):
                 return np.ascontiguousarray(part)
 
             texture, drift = self.texture(move.year - study.start_year), self.drift(plan.scenario, move.from_year)
-            surface = Surface(lay_strips(start.shape, refresh), self.table, texture, drift)
-            surface, rules = surface.dispersed(plan.scenario.dispersal), plan.constraints.during(move.year)
-            return place_flows(
-                move.before, move.flows, surface, rules, study.grid.areas, seed=seed, year=study.start_year
-            )
+            surface = Surface(self.table, texture, drift).dispersed(plan.scenario.dispersal)
+            rules = plan.constraints.during(move.year)
+            land = scored_land(move.before, lay_strips(start.shape, refresh), rules, study.grid.areas)
+            place_flows(land, move.flows, surface, rules, seed=seed, year=study.start_year)
+            return land.granted
 
         return advance
 

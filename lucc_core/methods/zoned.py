@@ -9,7 +9,8 @@ from ..allocation.constraints import Constraints, lay_out_rules
 from ..cache import digest
 from ..demand.base import Demand
 from ..errors import InputError
-from ..simulation.model import Automaton, Model
+from ..simulation.course import Automaton
+from ..simulation.model import Model
 from ..simulation.plan import Plan
 from ..simulation.run import Run
 from ..study.regions import Region, regions_of

@@ -5,7 +5,8 @@ from threading import Lock
 
 import numpy as np
 
-from ..allocation.constraints import MAX_RULE_ZONES, Barrier, Constraints, Incentive, count_strata, lay_out_rules
+from ..allocation.constraints import Barrier, Constraints, Incentive, count_strata, lay_out_rules
+from ..allocation.zoning import MAX_RULE_ZONES
 from ..cache import digest
 from ..errors import InputError
 from ..kernels.counting import cross_tabulate
@@ -32,7 +33,7 @@ def constraints_under(study: Study, constraints: Constraints, scenario: Scenario
     with _LOCK:
         kept.pop(key, None)
         kept[key] = variant
-        while len(kept) > np.clip(_MOST_KEPT_BYTES // study.start_cover.size, 1, _MOST_KEPT):
+        while len(kept) > np.clip(_MOST_KEPT_BYTES // (study.grid.height * study.grid.width), 1, _MOST_KEPT):
             del kept[next(iter(kept))]
     return variant
 

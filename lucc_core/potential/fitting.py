@@ -10,12 +10,12 @@ from .store import code_digest
 from .weights import Weights
 
 
-def fit_weights(study: Study, settings: Settings, seed: int) -> Weights:
+def fit_weights(study: Study, settings: Settings, seed: int, device: str) -> Weights:
     def fit() -> Arrays:
         examples = draw_examples(study, settings, seed)
         from .network import train  # torch takes seconds to import, and a cached model does not need it
 
-        return train(examples, settings, seed).export(examples).to_arrays()
+        return train(examples, settings, seed, device).export(examples).to_arrays()
 
     key = digest(
         {year: layer.digest for year, layer in study.landcover.items()},
@@ -23,6 +23,7 @@ def fit_weights(study: Study, settings: Settings, seed: int) -> Weights:
         study.legend.codes,
         settings,
         seed,
+        device,
         code_digest(Path(__file__).parent),
     )
     return Weights.from_arrays(cached_arrays("models", key, fit))

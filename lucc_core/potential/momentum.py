@@ -17,7 +17,7 @@ from .surroundings import WINDOWS, block_bands, count_blocks, interpolate, root_
 ACTIVITY_WEIGHTS = (1.0, 2.0, 0.0)
 GAIN_WEIGHTS = (0.0, 2.0, 2.0)
 RETURN_WEIGHT = 1.2
-_MOST = sum(ACTIVITY_WEIGHTS) + sum(GAIN_WEIGHTS)
+MOST_NEARBY = sum(ACTIVITY_WEIGHTS) + sum(GAIN_WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Momentum:
                 for window, weight in zip(WINDOWS, weights, strict=True)
                 if weight
             )
-            nearby[rows] = np.moveaxis(np.asarray(logits * (255 / _MOST) + 0.5, np.uint8), 0, 2)
+            nearby[rows] = np.moveaxis(np.asarray(logits * (255 / MOST_NEARBY) + 0.5, np.uint8), 0, 2)
 
         in_threads(fill, block_bands(valid))
         moved = study.history.changes[study.history.intervals[-1]].cells + 0.5
@@ -73,7 +73,7 @@ class Momentum:
         """(target, cell) log odds for `cells`, which stand at `ranks` among the valid ones and have `classes`."""
         logits = np.empty((len(self.returns), cells.size), np.float32)
         interpolate(self.nearby, cells, width, logits)
-        logits *= np.float32(_MOST / 2)
+        logits *= np.float32(MOST_NEARBY / 2)
         _add_returns(self.former[ranks], classes, self.returns, logits)
         return logits
 

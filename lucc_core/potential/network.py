@@ -30,6 +30,9 @@ class TransitionNetwork(nn.Module):
     is still drawn to where it occurs.
     """
 
+    curves: Tensor
+    identity: Tensor
+
     def __init__(self, inputs: int, classes: int, hidden: tuple[int, ...], generator: torch.Generator) -> None:
         super().__init__()
         self.classes = classes
@@ -40,7 +43,8 @@ class TransitionNetwork(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(size) for size in sizes[1:])
         nn.init.zeros_(self.matrices[-1])
         share = torch.linspace(0, 1, NEIGHBOURS + 1)
-        self.curves = torch.stack([(share > 0).float(), share.sqrt(), share, share**3]) - 0.5
+        self.register_buffer("curves", torch.stack([(share > 0).float(), share.sqrt(), share, share**3]) - 0.5)
+        self.register_buffer("identity", torch.eye(classes))
         self.shared_curve = nn.Parameter(torch.tensor([0.5, 1.0, 1.0, 0.5]))
         self.own_curves = nn.Parameter(torch.zeros(classes, classes, len(self.curves)))
         self.intercepts = nn.Parameter(torch.zeros(classes, classes, 1))
@@ -50,7 +54,7 @@ class TransitionNetwork(nn.Module):
         return (self.shared_curve + self.own_curves) @ self.curves + self.intercepts
 
     def shortcut(self) -> Tensor:
-        return torch.kron(self.affinity[None], torch.eye(self.classes))
+        return torch.kron(self.affinity[None], self.identity)
 
     def static(self, inputs: Tensor) -> Tensor:
         values = inputs
@@ -60,7 +64,8 @@ class TransitionNetwork(nn.Module):
         return values + inputs[:, : shortcut.shape[1]] @ shortcut.T
 
     def forward(self, inputs: Tensor, before: Tensor, neighbours: Tensor) -> Tensor:
-        entries = (before[:, None] * self.classes + torch.arange(self.classes)) * (NEIGHBOURS + 1) + neighbours
+        targets = torch.arange(self.classes, device=before.device)
+        entries = (before[:, None] * self.classes + targets) * (NEIGHBOURS + 1) + neighbours
         return self.static(inputs) + self.table().flatten().gather(0, entries.flatten()).view_as(entries)
 
     @torch.no_grad()
@@ -82,22 +87,22 @@ def one_thread() -> Iterator[None]:
 
 
 @one_thread()
-def train(examples: Examples, settings: Settings, seed: int) -> TransitionNetwork:
+def train(examples: Examples, settings: Settings, seed: int, device: str = "cpu") -> TransitionNetwork:
+    """All random numbers are drawn on the CPU, so every device sees the same batches."""
     generator = torch.Generator().manual_seed(seed)
-    inputs, offsets = torch.from_numpy(np.ascontiguousarray(examples.inputs)), torch.from_numpy(examples.offsets)
-    before, after, neighbours = map(torch.from_numpy, (examples.before, examples.after, examples.neighbours))
-    network = TransitionNetwork(inputs.shape[1], offsets.shape[1], settings.hidden, generator)
+    columns = examples.inputs, examples.offsets, examples.before, examples.after, examples.neighbours
+    inputs, offsets, before, after, neighbours = (torch.from_numpy(np.ascontiguousarray(x)).to(device) for x in columns)
+    network = TransitionNetwork(inputs.shape[1], offsets.shape[1], settings.hidden, generator).to(device)
     steps = min(settings.steps, max(_MOST_EPOCHS * len(inputs) // _BATCH, _FEWEST_STEPS))
     # Noise on the inputs keeps the network from memorising places by their exact driver values.
-    jitter = _INPUT_NOISE * torch.randn(8 * _BATCH, inputs.shape[1], generator=generator)
+    jitter = _INPUT_NOISE * torch.randn(8 * _BATCH, inputs.shape[1], generator=generator).to(device)
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     for _ in track(range(steps), "Training the network"):
-        batch = torch.randint(len(inputs), (_BATCH,), generator=generator)
-        blurred = inputs[batch] + jitter[torch.randint(len(jitter), (_BATCH,), generator=generator)]
-        logits = network(blurred, before[batch].long(), neighbours[batch].long()) + offsets[batch]
+        batch, blur = (torch.randint(len(x), (_BATCH,), generator=generator).to(device) for x in (inputs, jitter))
+        logits = network(inputs[batch] + jitter[blur], before[batch].long(), neighbours[batch].long()) + offsets[batch]
         optimiser.zero_grad()
         nn.functional.cross_entropy(logits, after[batch].long()).backward()
         optimiser.step()
         schedule.step()
-    return network
+    return network.cpu()

@@ -16,7 +16,7 @@ from .surroundings import BLOCK, describe_surroundings, with_halo
 from .weights import Weights
 
 _BATCH = 2000
-_SETTLED_POINTS = 3 * POINTS_PER_LOGIT
+SETTLED_POINTS = 3 * POINTS_PER_LOGIT
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Scorer:
         scores = self.score(cells, self.ranks(cells), cover.ravel()[cells])
         # New land looks like classification flicker to the network, which would turn it straight back.
         back = self.start.ravel()[cells], np.arange(cells.size)
-        scores[back] = np.maximum(scores[back], _SETTLED_POINTS - 127) - _SETTLED_POINTS
+        scores[back] = np.maximum(scores[back], SETTLED_POINTS - 127) - SETTLED_POINTS
         return scores
 
     def ranks(self, cells: np.ndarray) -> np.ndarray:
@@ -125,7 +125,9 @@ def _ranks(cover: np.ndarray, first_of_row: np.ndarray, cells: np.ndarray) -> np
         if cells[position] >= row_end:
             row = cells[position] // width
             rank, counted, row_end = first_of_row[row], row * width, (row + 1) * width
-        for cell in range(counted, cells[position]):
-            rank += flat[np.uint64(cell)] != OUTSIDE
+        passed = np.uint32(0)
+        for cell in range(np.uint64(counted), np.uint64(cells[position])):
+            passed = np.uint32(passed + (flat[cell] != np.uint8(OUTSIDE)))
+        rank += int(passed)
         ranks[position], counted = rank, cells[position]
     return ranks

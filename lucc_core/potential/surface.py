@@ -1,6 +1,6 @@
 """Scores for a whole map, in the form that allocation sweeps: one byte for each class and valid cell."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -77,9 +77,8 @@ class Texture:
 
 @dataclass(frozen=True)
 class Surface:
-    """`table` holds log odds by (class, target class, neighbours of the target class), added to the strips' scores."""
+    """What a step adds to the strips' scores. `table` is log odds by (class, target class, its neighbours)."""
 
-    strips: Sequence[Strip]
     table: np.ndarray
     texture: Texture
     drift: Drift = field(default_factory=Drift)

@@ -1,4 +1,4 @@
-"""Write a run as GeoTIFFs, tables and a record of how it was made."""
+"""Write a run as maps, tables and a record of how it was made."""
 
 import json
 import shutil
@@ -9,32 +9,29 @@ from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
 
-import numpy as np
-from rasterio.io import MemoryFile
-
-from ..cache import digest, file_digest
+from ..cache import digest
 from ..errors import InputError
 from ..kernels.parallel import in_threads
 from ..planning.consequences import forest_target_percent
 from ..simulation.ensemble import Ensemble
 from ..simulation.run import Run
-from ..study.study import Study
 from ..tables import write_csv
 from .analysis import float_geotiff_bytes, remove_analysis
 from .files import check_writable
-from .saved_run import FORMAT_VERSION, RECORD, START_MAP, run_id
+from .maps import START_MAP, STORE, check_format, write_maps
+from .saved_run import FORMAT_VERSION, RECORD, result_digest, run_id
 
 _ENSEMBLE = ("area_bands.csv", "change_frequency.tif")
 # The record is last, which is the order in which they appear.
-_RESULTS = (START_MAP, "landcover_*.tif", "areas.csv", "transitions.csv", *_ENSEMBLE, RECORD)
+_RESULTS = (START_MAP, "landcover_*.tif", STORE, "areas.csv", "transitions.csv", *_ENSEMBLE, RECORD)
 _PACKAGES = ("lucc-studio", "numpy", "numba", "torch", "rasterio")
-_TILE = 512
 
 
 def write_run(
     run: Run,
     folder: str | Path,
     *,
+    format: str = "geotiff",
     overwrite: bool = False,
     seconds: Mapping[str, float] | None = None,
     ensemble: Ensemble | None = None,
@@ -45,6 +42,8 @@ def write_run(
 
     Parameters
     ----------
+    format
+        Of the maps: "geotiff", "cog" for cloud-optimised GeoTIFFs with overviews, or "zarr" for one store.
     overwrite
         Replace an earlier run in `folder`, and remove its analysis there or one folder down.
         Other files there are left alone.
@@ -54,14 +53,10 @@ def write_run(
         Replicates of the run, for `area_bands.csv` and `change_frequency.tif`.
     """
     began, folder, study = time.perf_counter(), Path(folder).expanduser(), run.study
+    check_format(format)
     check_destination(folder, overwrite=overwrite)
     with _staging(folder, overwrite=overwrite) as staging:
-
-        def write_year(year: int) -> None:
-            name = START_MAP if year == study.start_year else f"landcover_{year}.tif"
-            (staging / name).write_bytes(geotiff_bytes(study, run.cover(year)))
-
-        in_threads(write_year, run.years, task="Writing maps")
+        write_maps(run, staging, format)
         label = {"note": study.notice} if study.notice else {}
         write_csv(run.areas.assign(**label), staging / "areas.csv")
         write_csv(run.transitions.assign(**label), staging / "transitions.csv")
@@ -73,7 +68,7 @@ def write_run(
             drawn = [{"seed": one.seed, "coefficients": one.scenario["coefficients"]} for one in ensemble.replicates]
             record["ensemble"] = {"runs": len(drawn), "caveat": ensemble.caveat, "replicates": drawn}
         written = _results_in(staging)
-        record["files"] = dict(zip((path.name for path in written), in_threads(file_digest, written), strict=True))
+        record["files"] = dict(zip((path.name for path in written), in_threads(result_digest, written), strict=True))
         record["seconds"] = {**(seconds or {}), "write": time.perf_counter() - began}
         (staging / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False, default=float), "utf-8")
     return folder
@@ -120,6 +115,8 @@ def _staging(folder: Path, *, overwrite: bool) -> Iterator[Path]:
             for place in (folder, *filter(Path.is_dir, folder.iterdir())):
                 remove_analysis(place, of_run=json.loads(earlier_run[0].read_bytes()).get("id", ""))
         for path in earlier_run:
+            if path.is_dir():
+                shutil.rmtree(path)
             path.unlink(missing_ok=True)
         for path in _results_in(staging):
             path.replace(folder / path.name)
@@ -127,38 +124,6 @@ def _staging(folder: Path, *, overwrite: bool) -> Iterator[Path]:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose a writable folder with room.") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-
-
-def geotiff_bytes(study: Study, cover: np.ndarray) -> bytes:
-    """A map of indices as a compressed GeoTIFF in the study's codes and colours.
-
-    It is built in memory because GDAL reports a full disk only as a warning.
-    """
-    grid, legend = study.grid, study.legend
-    layout = {"tiled": True, "blockxsize": _TILE, "blockysize": _TILE, "compress": "deflate", "zlevel": 1}
-    with MemoryFile() as memory:
-        with memory.open(
-            driver="GTiff",
-            height=grid.height,
-            width=grid.width,
-            count=1,
-            dtype=legend.nodata.dtype,
-            nodata=legend.nodata,
-            crs=grid.crs,
-            transform=grid.transform,
-            bigtiff="if_safer",
-            **layout,
-        ) as file:
-            # GeoTIFF has colour tables for unsigned codes of up to 16 bits only.
-            if legend.nodata.dtype.kind == "u":
-                file.write_colormap(1, {land.code: (*bytes.fromhex(land.color[1:]), 255) for land in legend})
-            tags = {"TIFFTAG_IMAGEDESCRIPTION": study.notice, "TIFFTAG_COPYRIGHT": study.credit}
-            file.update_tags(**{key: text for key, text in tags.items() if text})
-            file.update_tags(1, **{f"CLASS_{land.code}": land.name for land in legend})
-            for top in range(0, grid.height, _TILE):
-                band = legend.decode(cover[top : top + _TILE])
-                file.write(band, 1, window=((top, top + len(band)), (0, grid.width)))
-        return memory.read()
 
 
 def describe_run(run: Run) -> dict[str, object]:
@@ -182,6 +147,7 @@ def describe_run(run: Run) -> dict[str, object]:
         "method": run.model.method,
         "by": run.model.by,
         "model": run.model.digest,
+        "device": run.model.device,
         "model_notes": run.model.notes,
         "inputs": {
             "landcover": {year: layer.digest for year, layer in study.landcover.items()},

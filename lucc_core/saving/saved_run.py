@@ -20,15 +20,21 @@ from ..study.layers import RasterFile
 from ..study.legend import Legend, hex_color
 from ..study.rules import Rules
 from ..study.study import Study
+from ..study.zarr_store import ZarrMap, store_digest
 from .files import check_version
+from .maps import STORE, geotiff_names
 
 FORMAT_VERSION = 1
-RECORD, START_MAP = "run.json", "start.tif"
+RECORD = "run.json"
 
 
 def run_id(run: Run) -> str:
     """A hash that ties an analysis to its run."""
     return digest(run.model.digest, run.plan.scenario.digest, run.seed, run.transitions.to_numpy())[:16]
+
+
+def result_digest(path: Path) -> str:
+    return store_digest(path) if path.is_dir() else file_digest(path)
 
 
 class SavedRun:
@@ -46,12 +52,15 @@ class SavedRun:
         self.folder, self.record = folder, record
         self.years, self.seed = [int(year) for year in record["years"]], int(record["seed"])
         self.scenario, self.limits = Scenario(**record["scenario"]), tuple(record["limits"])
-        maps = dict(zip(self.years, [START_MAP, *(f"landcover_{year}.tif" for year in self.years[1:])], strict=True))
-        for name in (*maps.values(), "areas.csv", "transitions.csv"):
-            if not (folder / name).is_file() or file_digest(folder / name) != record["files"][name]:
+        maps = [STORE] if STORE in record["files"] else geotiff_names(self.years)
+        for name in (*maps, "areas.csv", "transitions.csv"):
+            if not (folder / name).exists() or result_digest(folder / name) != record["files"][name]:
                 fault = "is damaged, or was changed after the run" if (folder / name).exists() else "is missing"
                 raise InputError(f"{folder / name} {fault}. Restore it, or make the run again.")
-        self._maps = {year: RasterFile(folder / name) for year, name in maps.items()}
+        self._maps = {
+            year: ZarrMap(folder / STORE, band=place + 1) if STORE in maps else RasterFile(folder / maps[place])
+            for place, year in enumerate(self.years)
+        }
         classes = {int(land["code"]): {**land, "color": hex_color(land["color"])} for land in record["classes"]}
         start, legend = self._maps[self.years[0]], Legend.describe([], classes)
         study = Study(record["study"], start.grid, legend, {self.years[0]: start}, Rules.none(len(legend)))

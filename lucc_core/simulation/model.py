@@ -1,7 +1,7 @@
 """A study with its fitted potential: the thing that runs scenarios."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 from numbers import Integral
@@ -19,11 +19,9 @@ from ..scenario import Scenario
 from ..study.legend import OUTSIDE
 from ..study.regions import Region
 from ..study.study import Study
+from .course import Automaton, Course, LocalCourse
 from .plan import DEFAULT_STEP_YEARS, Plan, default_demand, plan_run
-from .run import Move, Run, Step
-
-Automaton = Callable[[Move], np.ndarray]
-"""One run's allocation rule. It is called for each step in turn, and returns a new map."""
+from .run import Run, Step
 
 
 class Model(ABC):
@@ -31,6 +29,7 @@ class Model(ABC):
 
     method: str
     settings: Any = None
+    device = "cpu"
     by: str | None = None
     """The zones that each have their own model, if any do."""
     demand_by_zone: ClassVar[bool] = False
@@ -62,6 +61,11 @@ class Model(ABC):
 
     def automaton_by_zone(self, plan: Plan, seed: int) -> Automaton:
         return allocate_by_zone(self, plan, seed)
+
+    def course(self, plan: Plan, seed: int) -> Course:
+        """Where one run takes place."""
+        begin = self.automaton_by_zone if plan.constraints.regions else self.automaton
+        return LocalCourse(self.study, plan.constraints, begin(plan, seed))
 
     @property
     def notes(self) -> tuple[str, ...]:

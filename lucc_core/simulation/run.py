@@ -1,35 +1,42 @@
 """One simulation: its steps, and the maps and tables that come of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial, reduce
 from itertools import pairwise
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..allocation.constraints import Constraints
 from ..display import summary_html, thumbnails
 from ..errors import InputError
 from ..kernels.counting import Crosstab, cross_tabulate
-from ..kernels.parallel import STRIP_CELLS, in_threads, kernel, strips
+from ..kernels.parallel import in_threads
 from ..progress import track
 from ..study.study import Study
 from .plan import Plan, Planner
 
 if TYPE_CHECKING:
-    from .model import Automaton, Model
+    from .model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """The map at the end of a step, as indices into the legend, and the from-to table of that step."""
+    """A step of a run, with its from-to table."""
 
     study: Study
     from_year: int
     year: int
-    cover: np.ndarray
     flows: Crosstab
+    _rebuild: Callable[[], np.ndarray]
+
+    @cached_property
+    def cover(self) -> np.ndarray:
+        """The map at its end, as indices into the legend."""
+        return self._rebuild()
 
     @property
     def landcover(self) -> xr.DataArray:
@@ -46,40 +53,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Move:
-    """What an allocation rule is asked to do in one step.
-
-    Attributes
-    ----------
-    before
-        The map at `from_year`, which must not be written to.
-    flows
-        The area units to go from each stratum to each class. Its column sums are the class totals to reach.
-    just_changed
-        The sorted flat indices of the cells that the previous step changed.
-    foreign
-        By class: the area units on this map that belong to other zones, and are only there to be seen.
-    """
-
-    from_year: int
-    year: int
-    before: np.ndarray
-    flows: np.ndarray
-    just_changed: np.ndarray
-    foreign: np.ndarray | int = 0
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """By class: the area units, at `from_year`, of the land that this move is for."""
-        return self.flows.sum(axis=1).reshape(-1, self.flows.shape[1]).sum(axis=0) - self.foreign
-
-
-@dataclass(frozen=True)
-class _Changes:
-    """All that a run keeps of a step."""
-
-    cells: np.ndarray
-    classes: np.ndarray
+class _Tables:
     in_step: Crosstab
     since_start: Crosstab
 
@@ -90,10 +64,8 @@ class Run:
     def __init__(self, model: "Model", plan: Plan, seed: int) -> None:
         self.model, self.study, self.plan, self.seed = model, model.study, plan, seed
         self._planner = Planner(model.study, plan.constraints, plan.demand, plan.scenario)
-        self._strata, self._cover = plan.constraints.start_strata, model.study.start_cover
-        begin = model.automaton_by_zone if plan.constraints.regions else model.automaton
-        self._automaton: Automaton | None = begin(plan, seed)
-        self._steps: list[_Changes] = []
+        self.course, self._strata = model.course(plan, seed), plan.constraints.start_strata
+        self._steps: list[_Tables] = []
 
     @property
     def years(self) -> list[int]:
@@ -111,35 +83,17 @@ class Run:
 
     def advance(self) -> Step:
         """Simulate the next step."""
-        if self._automaton is None:
+        if self.finished:
             raise InputError(f"This run has reached its last year, {self.years[-1]}. Start one that ends later.")
         from_year, year = self.plan.years[len(self._steps) : len(self._steps) + 2]
-        before, constraints, grid = self._cover, self.plan.constraints, self.study.grid
-        just_changed = np.array(self._steps[-1].cells if self._steps else [], np.int64)
-        flows = self._planner.flows(self._strata, from_year, year)
-        after = self._automaton(Move(from_year, year, before, flows, just_changed))
-
-        cells, left, entered, origins, zones = _differences(before, after, self.study.start_cover, constraints)
-        areas, classes = grid.areas.of_cells(cells, grid.width), constraints.classes
-
-        def moved(rows: np.ndarray, size: int) -> Crosstab:
-            """How the step alters the table of the changed cells' `rows` against their class."""
-            gained, lost = (
-                cross_tabulate([rows[None], land[None]], [size, classes], areas) for land in (entered, left)
-            )
-            return gained - lost
-
+        effect = self.course.advance(from_year, year, self._planner.flows(self._strata, from_year, year))
         since_start = self.crosstab(self.years[0], from_year)
-        in_step = since_start.sum(0).on_diagonal() + moved(left, classes)
-        self._strata = self._strata + moved(zones, constraints.zones).units
-        self._cover = after
-        self._steps.append(_Changes(cells, entered, in_step, since_start + moved(origins, classes)))
+        in_step = since_start.sum(0).on_diagonal() + effect.by_last_class
+        self._strata = self._strata + effect.by_zone.units
+        self._steps.append(_Tables(in_step, since_start + effect.by_start_class))
         if self.finished:
-            self._automaton, self._cover = None, self.study.start_cover
-        # The next step reads this map, so callers get a view that they cannot write to.
-        shown = after.view()
-        shown.flags.writeable = False
-        return Step(self.study, from_year, year, shown, in_step)
+            self.course.end()
+        return Step(self.study, from_year, year, in_step, partial(self.course.replay.cover, len(self._steps)))
 
     def finish(self) -> "Run":
         """Simulate the remaining steps."""
@@ -147,26 +101,14 @@ class Run:
             self.advance()
         return self
 
-    def _steps_until(self, year: int) -> list[_Changes]:
+    def _steps_until(self, year: int) -> list[_Tables]:
         if year not in self.years:
             raise InputError(f"This run has no map of {year}. Its years are {', '.join(map(str, self.years))}.")
         return self._steps[: self.years.index(year)]
 
     def cover(self, year: int, rows: slice | None = None) -> np.ndarray:
         """The map of `year`, or a band of its rows, as indices into the legend."""
-        start, steps, width = self.study.start_cover, self._steps_until(year), self.study.grid.width
-        rows = rows or slice(0, len(start))
-        cover = np.empty(start[rows].shape, np.uint8)
-
-        def replay(band: slice) -> None:
-            cover[band] = start[rows][band]
-            first, last = np.uint32((rows.start + band.start) * width), np.uint32((rows.start + band.stop) * width - 1)
-            for step in steps:
-                inside = slice(step.cells.searchsorted(first), step.cells.searchsorted(last, side="right"))
-                _paint(cover[band].ravel(), step.cells[inside], first, step.classes[inside])
-
-        in_threads(replay, strips(len(cover), width, cells=4 * STRIP_CELLS))
-        return cover
+        return self.course.replay.cover(len(self._steps_until(year)), rows)
 
     def crosstab(self, from_year: int, to_year: int) -> Crosstab:
         """The from-to table between the maps of two years."""
@@ -175,8 +117,12 @@ class Run:
             return later[-1].since_start if later else self.study.history.start.on_diagonal()
         if len(later) == len(earlier) + 1:
             return later[-1].in_step
-        maps = [self.cover(from_year), self.cover(to_year)]
-        return cross_tabulate(maps, [len(self.study.legend)] * 2, self.study.grid.areas)
+
+        def count(rows: slice) -> Crosstab:
+            maps = [self.cover(from_year, rows), self.cover(to_year, rows)]
+            return cross_tabulate(maps, [len(self.study.legend)] * 2, self.study.grid.areas.rows(rows))
+
+        return reduce(add, in_threads(count, self.study.grid.strips))
 
     @property
     def landcover(self) -> xr.DataArray:
@@ -220,21 +166,3 @@ class Run:
         areas = pd.DataFrame(columns, index=self.study.legend.names).round(1)
         pictures = thumbnails(self.study, {year: self.cover(year) for year in (first, last)})
         return summary_html(title, [*lines, areas], pictures=pictures)
-
-
-def _differences(before: np.ndarray, after: np.ndarray, start: np.ndarray, rules: Constraints) -> list[np.ndarray]:
-    """The sorted cells that differ, with their class in each of the three maps, and their rule zone."""
-
-    def differing(rows: slice) -> list[np.ndarray]:
-        own = np.flatnonzero(before[rows] != after[rows])
-        cells = own + rows.start * before.shape[1]
-        classes = [cover[rows].ravel()[own] for cover in (before, after, start)]
-        return [cells.astype(np.uint32), *classes, rules.zones_of(cells)]
-
-    return [np.concatenate(parts) for parts in zip(*in_threads(differing, strips(*before.shape)), strict=True)]
-
-
-@kernel
-def _paint(cover: np.ndarray, cells: np.ndarray, first: np.uint32, classes: np.ndarray) -> None:
-    for place in range(cells.size):
-        cover[cells[place] - first] = classes[place]

@@ -121,7 +121,7 @@ class RasterFile(Layer):
         with self._open() as file:
             stored = file.read(self.band, window=window)
             declared = [] if file.nodatavals[index] is None else [file.nodatavals[index]]
-            values = _with_nan(stored, [*declared, *self._nodata])
+            values = with_nan(stored, [*declared, *self._nodata])
             if MaskFlags.per_dataset in file.mask_flag_enums[index]:
                 values[file.read_masks(self.band, window=window) == 0] = np.nan
             scale, offset = file.scales[index], file.offsets[index]
@@ -188,14 +188,14 @@ class ArrayLayer(Layer):
         self._values, self.grid, self.source, self._nodata = np.array(values), grid, source, list(nodata)
 
     def read(self, rows: slice, columns: slice = slice(None)) -> np.ndarray:
-        return _with_nan(self._values[rows, columns], self._nodata)
+        return with_nan(self._values[rows, columns], self._nodata)
 
     @cached_property
     def digest(self) -> str:
         return digest(self._values, self.grid, self._nodata)
 
 
-def _with_nan(stored: np.ndarray, nodata: Sequence[float]) -> np.ndarray:
+def with_nan(stored: np.ndarray, nodata: Sequence[float]) -> np.ndarray:
     values = stored.astype(np.result_type(stored.dtype, np.float32))
     if stored.dtype.kind == "f":
         values[np.abs(values) > _SENTINEL_SIZE] = np.nan

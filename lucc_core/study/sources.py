@@ -23,6 +23,7 @@ from .rasters import Layer, RasterFile, require_file
 from .schema import DriverEntry, LayerEntry
 from .terrain import Bearing, Component, Terrain
 from .vectors import Features, Rasterised, is_vector
+from .zarr_store import ZarrMap, is_store
 
 MAX_CELLS = 4_000_000_000
 MAX_ZONES = 10_000
@@ -64,7 +65,8 @@ class Sources:
         nodata = [*entry.nodata, *nodata]
         if not isinstance(entry.path, Path):
             return array_layer(entry.path, source=self.label(key, entry), band=entry.band, nodata=nodata)
-        layer = RasterFile(self.folder / entry.path, band=entry.band, variable=entry.variable, nodata=nodata)
+        kind = ZarrMap if is_store(self.folder / entry.path) else RasterFile
+        layer = kind(self.folder / entry.path, band=entry.band, variable=entry.variable, nodata=nodata)
         layer.source = self.label(key, entry)
         return layer
 

@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("study", metavar="STUDY", help=STUDY_HELP)
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    add("--format", choices=["geotiff", "cog", "zarr"], default="geotiff", help="of the maps; default: %(default)s")
     add("--overwrite", action="store_true", help="replace an earlier run in DIR")
     add("--to", type=int, metavar="YEAR", help="default: the horizon, or the last year of a demand table")
     add("--step", type=int, metavar="YEARS", help="default: 5, or the scenario file's")
@@ -69,7 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="also write consequences, gains and losses, amplitude, change density, soft potential and Markov matrix",
     )
-    add("--device", choices=["auto", "cpu", "cuda"], default="cpu", help="what sweeps the map; default: %(default)s")
+    add("--device", choices=["auto", "cpu", "cuda"], default="cpu", help="what trains and runs; default: %(default)s")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers share the map's tiles and the runs")
     add("--amplitude-by", metavar="ZONES", help="the zones of the analysis; default: those of --by, or the first")
     add("--radius", type=int, default=100, metavar="CELLS", help="of the change density; default: %(default)s")
@@ -126,9 +127,10 @@ def _run(options: Namespace, client: Any) -> None:
     idle = idle_levers(study, plan.demand)
     moved = [lever for lever, value in scenario.levers.items() if value != lucc.Scenario().levers[lever]]
     tell(f"{lever} has no effect. {reason}" for lever, reason in idle.items() if lever in moved)
+    device = options.device if client is None else "cpu"
     with timed("fit"):
         model = model or lucc.fit(
-            study, options.method, by=options.by, settings=settings, potentials=_potentials(options)
+            study, options.method, by=options.by, settings=settings, potentials=_potentials(options), device=device
         )
     tell(model.notes)
     with timed("prepare"):
@@ -145,7 +147,9 @@ def _run(options: Namespace, client: Any) -> None:
             how = {"to": options.to, "step": options.step, "mapper": lucc.cluster_map(client) if client else map}
             ensemble = lucc.replicate(model, scenario, runs=options.runs, demand=demand, seed=options.seed, **how)
         tell([ensemble.caveat])
-    lucc.write_run(run, options.out, overwrite=options.overwrite, seconds=seconds, ensemble=ensemble)
+    lucc.write_run(
+        run, options.out, format=options.format, overwrite=options.overwrite, seconds=seconds, ensemble=ensemble
+    )
     if options.save_model:
         lucc.save_model(model, options.save_model, overwrite=options.overwrite)
     if options.save_scenario:

@@ -1,19 +1,20 @@
 """A run's maps and tables as ZIP files, for a download."""
 
 from collections.abc import Mapping
+from functools import partial
 from io import BytesIO
 from zipfile import ZipFile
 
 from lucc_core import consequences, consequences_by_zone
 from lucc_core.planning.consequences import AnyRun
-from lucc_core.saving.export import geotiff_bytes
+from lucc_core.saving.maps import geotiff_bytes
 
 from ..views.chart import csv_bytes
 
 
 def maps_bytes(run: AnyRun) -> bytes:
     """A GeoTIFF of each year, in the study's codes and colours."""
-    return _zipped({f"landcover_{year}.tif": geotiff_bytes(run.study, run.cover(year)) for year in run.years})
+    return _zipped({f"landcover_{year}.tif": geotiff_bytes(run.study, partial(run.cover, year)) for year in run.years})
 
 
 def tables_bytes(run: AnyRun) -> bytes:
