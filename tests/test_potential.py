@@ -119,7 +119,7 @@ def test_surroundings_are_interpolated_bilinearly_between_the_blocks_middles(sha
     np.testing.assert_allclose(values, expected, atol=1e-6)
 
 
-def test_a_later_start_finds_the_scores_in_the_cache_and_old_ones_make_room(tmp_path, monkeypatch):
+def test_a_later_start_finds_the_scores_in_the_cache_unless_they_are_too_large(tmp_path, monkeypatch):
     study = lucc.open_study(write_valley(tmp_path))
     first, second = (lucc.fit(study, seed=seed) for seed in (0, 1))
     expected = first.run(to=2030).cover(2030)
@@ -130,7 +130,6 @@ def test_a_later_start_finds_the_scores_in_the_cache_and_old_ones_make_room(tmp_
     with monkeypatch.context() as patch:
         patch.delattr(store.Scorer, "read")
         np.testing.assert_array_equal(first.on(study).run(to=2030).cover(2030), expected)
-    monkeypatch.setattr(store, "MOST_BYTES", 1.5 * kept.stat().st_size)
+    monkeypatch.setattr(store, "MOST_BYTES", 1000)
     assert (second.run(to=2030).cover(2030) != expected).any()
-    assert len(entries := list(tmp_path.glob("cache/scores/*.npz"))) == 1
-    assert entries != [kept]
+    assert list(tmp_path.glob("cache/scores/*.npz")) == [kept]

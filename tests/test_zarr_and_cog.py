@@ -104,3 +104,15 @@ def test_cloud_optimised_maps_have_overviews_of_real_classes(run, tmp_path):
         assert set(np.unique(file.read(1, out_shape=(300, 10)))) <= {1, 2, 3, 4, 255}
         assert (file.tags(1)["CLASS_1"], len(file.colormap(1))) == ("Urban", 256)
     xr.testing.assert_equal(lucc.open_run(tmp_path).landcover, run.landcover)
+
+
+def test_init_finds_the_dates_and_drivers_in_a_store_and_passes_over_a_run(run, tmp_path):
+    expected = lucc.open_study(write_zarr_study(tmp_path, MAPS, DRIVERS)).dataset.load()
+    (tmp_path / "study.toml").unlink()
+    for format in ("zarr", "geotiff"):
+        lucc.write_run(run, tmp_path / format, format=format)
+    assert main(["init", str(tmp_path)]) == 0
+    drafted = lucc.open_study(tmp_path)
+    assert set(DRIVERS) <= set(drafted.drivers)
+    assert "start.tif" not in (tmp_path / "study.toml").read_text()
+    np.testing.assert_array_equal(drafted.dataset.landcover, expected.landcover)

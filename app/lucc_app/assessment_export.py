@@ -69,7 +69,9 @@ def _agreement_geotiff(assessment: Assessment) -> bytes:
     styles = ({"name": name, "color": color} for name, color in zip(COMPONENT_LABELS, COLORS, strict=True))
     legend = Legend.describe([], dict(enumerate(styles)))
     with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        return classes_geotiff_bytes(assessment.maps.grid, legend, assessment.agreement, notice=assessment.notice)
+        return classes_geotiff_bytes(
+            assessment.maps.grid, legend, lambda rows: assessment.agreement[rows], notice=assessment.notice
+        )
 
 
 def _charts(assessment: Assessment) -> list[Chart]:

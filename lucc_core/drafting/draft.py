@@ -11,6 +11,7 @@ from ..errors import InputError, as_path
 from ..saving.files import check_writable, write_whole
 from ..study.building import Builder
 from ..study.findings import Findings, listed
+from ..study.layers import RasterFile
 from ..study.lookups import read_classes
 from ..study.study import Study
 from ..tables import read_table
@@ -84,7 +85,9 @@ def _styles(maps: Sequence[Found], codes: Sequence[int], tables: Sequence[Path])
     named = [code for code in codes if code not in (0, 255)]
     legends = map(read_table, tables_naming(named, tables, _LEGEND))
     offers = [(table.source, read_classes(table, codes).classes) for table in legends]
-    offers += [offer for found in reversed(maps) if found.layer for offer in styles_of(found.layer)]
+    offers += [
+        offer for found in reversed(maps) if isinstance(found.layer, RasterFile) for offer in styles_of(found.layer)
+    ]
     styles: Styles = {code: {} for code in codes}
     sources = []
     for source, offered in offers:

@@ -15,11 +15,14 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from ..checking.layers import YEAR
 from ..errors import InputError
+from ..saving.export import is_result
 from ..study.categories import find_codes
+from ..study.layers import Layer
 from ..study.legend import MAX_CLASSES
-from ..study.rasters import RasterFile, variables_of
+from ..study.rasters import variables_of
 from ..study.sources import COMMON_NODATA, MAX_CELLS
 from ..study.vectors import is_vector, layer_names
+from ..study.zarr_store import band_labels, is_store, open_raster
 
 MAX_FILES = 20_000
 MAX_RASTERS = 500
@@ -34,7 +37,7 @@ class Found:
     entry: dict[str, Any]
     title: str
     year: int | None = None
-    layer: RasterFile | None = None
+    layer: Layer | None = None
     codes: frozenset[int] | None = None
     """None if it has fractions, or too many values to be classes."""
 
@@ -82,36 +85,46 @@ def take_inventory(folder: Path) -> Inventory:
 
 
 def _files(folder: Path) -> list[Path]:
-    """Without hidden files and earlier runs. An ArcInfo grid and a geodatabase are folders that count as files."""
+    """Without hidden files and earlier runs. An ArcInfo grid, a geodatabase and a Zarr store count as files."""
     paths: list[Path] = []
     for parent, folders, names in os.walk(folder):
-        if "hdr.adf" in names or parent.endswith(".gdb"):
+        if "hdr.adf" in names or parent.endswith(".gdb") or is_store(Path(parent)):
             paths.append(Path(parent))
             folders.clear()
             continue
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
         if "run.json" in names:
-            names = [
-                name for name in names if not re.fullmatch(r"landcover_\d+\.tif|areas\.csv|transitions\.csv", name)
-            ]
+            for found in (folders, names):
+                found[:] = [name for name in found if not is_result(Path(parent, name), Path(parent))]
         paths += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
         if len(paths) > MAX_FILES:
             raise InputError(f"{folder} holds more than {MAX_FILES:,} files, the limit. Give a folder of one study.")
     return sorted(paths)
 
 
-def _bands(path: Path, relative: Path) -> Iterator[Found]:
+def _labels_by_gdal(path: Path) -> dict[str, list[str]]:
     with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         with rasterio.open(path) as file:
             datasets: dict[str, str] = {"": str(path)} if file.count else variables_of(file)
         labels = {}
         for variable, dataset in datasets.items():
             with rasterio.open(dataset) as file:
-                if file.count > MAX_RASTERS:
-                    raise InputError(f"It has {file.count:,} bands. Add those that you need by hand.")
-                if not variable.endswith(("_bnds", "_bounds")):
-                    labels[variable] = [_band_label(file, band) for band in file.indexes]
+                _check_bands(file.count)
+                labels[variable] = [_band_label(file, band) for band in file.indexes]
+    return labels
+
+
+def _check_bands(count: int) -> None:
+    if count > MAX_RASTERS:
+        raise InputError(f"It has {count:,} bands. Add those that you need by hand.")
+
+
+def _bands(path: Path, relative: Path) -> Iterator[Found]:
+    labels = band_labels(path) if is_store(path) else _labels_by_gdal(path)
     for variable, bands in labels.items():
+        if variable.endswith(("_bnds", "_bounds")):
+            continue
+        _check_bands(len(bands))
         for band, label in enumerate(bands, start=1):
             entry: dict[str, Any] = {"path": relative.as_posix()} | ({"variable": variable} if variable else {})
             title, years = variable or path.stem, YEAR.findall(variable) or YEAR.findall(path.stem)
@@ -122,7 +135,7 @@ def _bands(path: Path, relative: Path) -> Iterator[Found]:
                 title = f"{title}_{label or band}"
             else:
                 years = years or YEAR.findall(label) or YEAR.findall(relative.parent.name)
-            layer = RasterFile(path, band=band, variable=variable or None, nodata=COMMON_NODATA)
+            layer = open_raster(path, band=band, variable=variable or None, nodata=COMMON_NODATA)
             yield Found(entry, title, int(years[0]) if years else None, layer, _codes(layer))
 
 
@@ -141,7 +154,7 @@ def _band_label(file: rasterio.DatasetReader, band: int) -> str:
     return file.descriptions[band - 1] or ""
 
 
-def _codes(layer: RasterFile) -> frozenset[int] | None:
+def _codes(layer: Layer) -> frozenset[int] | None:
     if math.prod(layer.grid.shape) > MAX_CELLS:
         raise InputError(f"It has more than {MAX_CELLS:,} cells, the limit. Crop or coarsen it.")
     try:

@@ -4,9 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
-from ..cache import Arrays, cache_folder, cached_arrays, digest, file_digest
+from ..cache import MOST_BYTES, Arrays, cache_folder, cached_arrays, digest, file_digest
 from ..study.study import Study
 from .momentum import Momentum
 from .scores import Scorer
@@ -15,7 +13,6 @@ from .weights import Weights
 
 # Smaller maps are scored in a second or two.
 FEWEST_CELLS = 1 << 24
-MOST_BYTES = 8 << 30
 _KIND = "scores"
 
 
@@ -48,7 +45,7 @@ def score_study(study: Study, weights: Weights) -> tuple[Scorer, list[Strip]]:
     if cells < FEWEST_CELLS:
         return score()
     size = int(study.history.start.cells.sum()) * (classes + len(study.drivers) + 1) + cells * classes // 4
-    if not _make_room(key := scores_key(study, weights), size):
+    if not _has_room(key := scores_key(study, weights), size):
         return score()
     kept = cached_arrays(_KIND, key, as_arrays)
     momentum = Momentum(kept["nearby"], kept["former"], kept["returns"])
@@ -56,20 +53,10 @@ def score_study(study: Study, weights: Weights) -> tuple[Scorer, list[Strip]]:
     return scorer, lay_strips(study.grid.shape, lambda rows: kept[f"rows{rows.start}"])
 
 
-def _make_room(key: str, size: int) -> bool:
-    """Whether the entry is there or fits, once those that were not used for longest have gone."""
+def _has_room(key: str, size: int) -> bool:
+    """Whether the entry is there or fits."""
     folder = cache_folder() / _KIND
     with suppress(OSError):  # without the cache the scores merely take longer
         folder.mkdir(parents=True, exist_ok=True)
-        if (entry := folder / f"{key}.npz").exists():
-            entry.touch()
-            return True
-        if size <= MOST_BYTES:
-            newest_first = sorted(folder.glob("*.npz"), key=lambda path: -path.stat().st_mtime)
-            for path, total in zip(
-                newest_first, np.cumsum([path.stat().st_size for path in newest_first]), strict=True
-            ):
-                if total + size > MOST_BYTES:
-                    path.unlink()
-            return shutil.disk_usage(folder).free > 2 * size
+        return (folder / f"{key}.npz").exists() or size <= min(MOST_BYTES, shutil.disk_usage(folder).free // 2)
     return False

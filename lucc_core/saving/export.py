@@ -10,14 +10,15 @@ from pathlib import Path
 from uuid import uuid4
 
 from ..cache import digest
-from ..errors import InputError
+from ..errors import InputError, as_path, require
 from ..kernels.parallel import in_threads
 from ..planning.consequences import forest_target_percent
 from ..simulation.ensemble import Ensemble
 from ..simulation.run import Run
 from ..tables import write_csv
-from .analysis import float_geotiff_bytes, remove_analysis
-from .files import check_writable
+from .analysis import remove_analysis
+from .files import check_writable, writing_to
+from .geotiff import float_geotiff_bytes
 from .maps import START_MAP, STORE, check_format, write_maps
 from .saved_run import FORMAT_VERSION, RECORD, result_digest, run_id
 
@@ -52,10 +53,11 @@ def write_run(
     ensemble
         Replicates of the run, for `area_bands.csv` and `change_frequency.tif`.
     """
-    began, folder, study = time.perf_counter(), Path(folder).expanduser(), run.study
+    require(run, Run, "Give the run that model.run() returns, and then the folder.")
+    began, folder, study = time.perf_counter(), as_path(folder), run.study
     check_format(format)
     check_destination(folder, overwrite=overwrite)
-    with _staging(folder, overwrite=overwrite) as staging:
+    with writing_to(folder), _staging(folder, overwrite=overwrite) as staging:
         write_maps(run, staging, format)
         label = {"note": study.notice} if study.notice else {}
         write_csv(run.areas.assign(**label), staging / "areas.csv")
@@ -120,8 +122,6 @@ def _staging(folder: Path, *, overwrite: bool) -> Iterator[Path]:
             path.unlink(missing_ok=True)
         for path in _results_in(staging):
             path.replace(folder / path.name)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose a writable folder with room.") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import rasterio.shutil
 import xarray as xr
 from rasterio.io import DatasetWriter, MemoryFile
 
-from ..kernels.parallel import in_threads
+from ..kernels.parallel import in_threads, strips
 from ..study.grid import Grid
 from ..study.legend import Legend
 from ..study.study import Study
@@ -15,17 +16,18 @@ from ..study.study import Study
 _TILE = 512
 
 
-def classes_geotiff_bytes(grid: Grid, legend: Legend, cover: np.ndarray, *, notice: str, credit: str = "") -> bytes:
-    """A map of indices, in the legend's codes, names and colours."""
+def classes_geotiff_bytes(
+    grid: Grid, legend: Legend, cover: Callable[[slice], np.ndarray], *, notice: str, credit: str = ""
+) -> bytes:
+    """The map whose indices `cover(rows)` gives, in the legend's codes, names and colours."""
 
     def fill(file: DatasetWriter) -> None:
         # GeoTIFF has colour tables for unsigned codes of up to 16 bits only.
         if legend.nodata.dtype.kind == "u":
             file.write_colormap(1, {land.code: (*bytes.fromhex(land.color[1:]), 255) for land in legend})
         file.update_tags(1, **{f"CLASS_{land.code}": land.name for land in legend})
-        for top in range(0, grid.height, _TILE):
-            band = legend.decode(cover[top : top + _TILE])
-            file.write(band, 1, window=((top, top + len(band)), (0, grid.width)))
+        for rows in strips(grid.height, 1, cells=_TILE):
+            file.write(legend.decode(cover(rows)), 1, window=((rows.start, rows.stop), (0, grid.width)))
 
     return _in_memory(grid, {"count": 1, "dtype": legend.nodata.dtype, "nodata": legend.nodata}, notice, credit, fill)
 
@@ -40,6 +42,14 @@ def float_geotiff_bytes(study: Study, bands: xr.DataArray) -> bytes:
 
     profile = {"count": len(bands), "dtype": "float32", "nodata": np.nan, "interleave": "band"}
     return _in_memory(study.grid, profile, study.notice, study.credit, fill)
+
+
+def cloud_optimised(geotiff: bytes) -> bytes:
+    """With overviews that hold classes, not their means."""
+    options = {"compress": "deflate", "level": 1, "blocksize": _TILE, "resampling": "nearest", "bigtiff": "if_safer"}
+    with MemoryFile(geotiff) as plain, MemoryFile() as optimised:
+        rasterio.shutil.copy(plain.name, optimised.name, driver="COG", **options)
+        return optimised.read()
 
 
 def _in_memory(

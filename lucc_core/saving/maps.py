@@ -6,18 +6,17 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-import rasterio.shutil
-from rasterio.io import MemoryFile
 
 from ..errors import InputError, suggest
 from ..kernels.parallel import strips
 from ..simulation.course import Replay
 from ..simulation.run import Run
 from ..study.study import Study
+from .geotiff import classes_geotiff_bytes, cloud_optimised
 
 FORMATS = ("geotiff", "cog", "zarr")
 START_MAP, STORE = "start.tif", "landcover.zarr"
-_TILE, _CHUNK = 512, 1024
+_CHUNK = 1024
 
 
 def check_format(format: str) -> None:
@@ -41,48 +40,14 @@ def write_maps(run: Run, folder: Path, format: str) -> None:
             spread(partial(_write_geotiff, replay, format == "cog"), list(enumerate(paths)))
 
 
-def _write_geotiff(replay: Replay, cloud_optimised: bool, job: tuple[int, Path]) -> None:
+def _write_geotiff(replay: Replay, for_the_cloud: bool, job: tuple[int, Path]) -> None:
     steps, path = job
     content = geotiff_bytes(replay.study, partial(replay.cover, steps))
-    path.write_bytes(_cloud_optimised(content) if cloud_optimised else content)
+    path.write_bytes(cloud_optimised(content) if for_the_cloud else content)
 
 
 def geotiff_bytes(study: Study, cover: Callable[[slice], np.ndarray]) -> bytes:
-    """The map whose indices `cover(rows)` gives, as a compressed GeoTIFF in the study's codes and colours.
-
-    It is built in memory because GDAL reports a full disk only as a warning.
-    """
-    grid, legend = study.grid, study.legend
-    layout = {"tiled": True, "blockxsize": _TILE, "blockysize": _TILE, "compress": "deflate", "zlevel": 1}
-    with MemoryFile() as memory:
-        with memory.open(
-            driver="GTiff",
-            height=grid.height,
-            width=grid.width,
-            count=1,
-            dtype=legend.nodata.dtype,
-            nodata=legend.nodata,
-            crs=grid.crs,
-            transform=grid.transform,
-            bigtiff="if_safer",
-            **layout,
-        ) as file:
-            # GeoTIFF has colour tables for unsigned codes of up to 16 bits only.
-            if legend.nodata.dtype.kind == "u":
-                file.write_colormap(1, {land.code: (*bytes.fromhex(land.color[1:]), 255) for land in legend})
-            tags = {"TIFFTAG_IMAGEDESCRIPTION": study.notice, "TIFFTAG_COPYRIGHT": study.credit}
-            file.update_tags(**{key: text for key, text in tags.items() if text})
-            file.update_tags(1, **{f"CLASS_{land.code}": land.name for land in legend})
-            for rows in strips(grid.height, 1, cells=_TILE):
-                file.write(legend.decode(cover(rows)), 1, window=((rows.start, rows.stop), (0, grid.width)))
-        return memory.read()
-
-
-def _cloud_optimised(geotiff: bytes) -> bytes:
-    options = {"compress": "deflate", "level": 1, "blocksize": _TILE, "resampling": "nearest", "bigtiff": "if_safer"}
-    with MemoryFile(geotiff) as plain, MemoryFile() as optimised:
-        rasterio.shutil.copy(plain.name, optimised.name, driver="COG", **options)
-        return optimised.read()
+    return classes_geotiff_bytes(study.grid, study.legend, cover, notice=study.notice, credit=study.credit)
 
 
 def _lay_out_store(run: Run, path: Path) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from ..cache import digest, file_digest
-from ..errors import InputError
+from ..errors import InputError, as_path
 from ..kernels.counting import Crosstab, cross_tabulate
 from ..scenario import Scenario
 from ..simulation.run import Run
@@ -116,7 +116,7 @@ class SavedRun:
 
 def open_run(folder: str | Path) -> SavedRun:
     """The run that `write_run` or `lucc run` wrote into `folder`. Opening it runs no code."""
-    path = Path(folder).expanduser() / RECORD
+    path = as_path(folder) / RECORD
     if not path.is_file():
         raise InputError(f"{folder} holds no finished run: it has no {RECORD}. Give the folder that a run wrote.")
     try:

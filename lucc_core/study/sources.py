@@ -19,11 +19,11 @@ from .distances import Distance
 from .findings import Findings, listed
 from .grid import Grid
 from .lookups import read_recoding
-from .rasters import Layer, RasterFile, require_file
+from .rasters import Layer, require_file
 from .schema import DriverEntry, LayerEntry
 from .terrain import Bearing, Component, Terrain
 from .vectors import Features, Rasterised, is_vector
-from .zarr_store import ZarrMap, is_store
+from .zarr_store import open_raster
 
 MAX_CELLS = 4_000_000_000
 MAX_ZONES = 10_000
@@ -65,8 +65,7 @@ class Sources:
         nodata = [*entry.nodata, *nodata]
         if not isinstance(entry.path, Path):
             return array_layer(entry.path, source=self.label(key, entry), band=entry.band, nodata=nodata)
-        kind = ZarrMap if is_store(self.folder / entry.path) else RasterFile
-        layer = kind(self.folder / entry.path, band=entry.band, variable=entry.variable, nodata=nodata)
+        layer = open_raster(self.folder / entry.path, band=entry.band, variable=entry.variable, nodata=nodata)
         layer.source = self.label(key, entry)
         return layer
 

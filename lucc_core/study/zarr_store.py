@@ -13,7 +13,7 @@ from ..errors import InputError, suggest
 from .arrays import unpack
 from .findings import listed
 from .grid import Grid
-from .rasters import Layer, with_nan
+from .rasters import Layer, RasterFile, with_nan
 
 _MARKS = ("zarr.json", ".zgroup", ".zarray")
 
@@ -27,6 +27,36 @@ def store_digest(folder: Path) -> str:
     return digest({path.relative_to(folder).as_posix(): file_digest(path) for path in files})
 
 
+def band_labels(path: Path) -> dict[str, list[str]]:
+    """For each variable of maps, what each band is called: its coordinate, with a date as its year."""
+    labels = {}
+    for name, values in _open(path).items():
+        stack = unpack(values, str(path))[0]
+        along = xr.decode_cf(stack.coords.to_dataset()).get(stack.dims[0]) if stack.ndim == 3 else None
+        if along is None or stack.dims[0] not in stack.coords:
+            labels[str(name)] = [""] * (len(stack) if stack.ndim == 3 else 1)
+        else:
+            labels[str(name)] = list(map(str, (along.dt.year if hasattr(along, "dt") else along).to_numpy()))
+    return labels
+
+
+def _open(path: Path) -> xr.Dataset:
+    with _reading(path):
+        store = xr.open_zarr(path, chunks=None, consolidated=False, decode_coords="all", decode_times=False)
+    return store.drop_vars([name for name, values in store.items() if values.ndim < 2])
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(
+            f"{path} cannot be read as a Zarr store of maps ({' '.join(str(error).split())}). "
+            "Copy it again, or write it with xarray's to_zarr."
+        ) from error
+
+
 class ZarrMap(Layer):
     """One map of a store. `band` counts along the dimension before the rows and columns, from 1."""
 
@@ -34,9 +64,8 @@ class ZarrMap(Layer):
         self.path, self.source, self._band = path, str(path), band
         if is_store(path.parent) and not variable:
             path, variable = path.parent, path.name
-        with self._reading():
-            store = xr.open_zarr(path, chunks=None, consolidated=False, decode_coords="all", decode_times=False)
-        maps = [str(name) for name, values in store.data_vars.items() if values.ndim > 1]
+        store = _open(path)
+        maps = list(map(str, store))
         if not variable and len(maps) != 1:
             choice = f'Choose one, as in variable = "{maps[0]}".' if maps else "Give a store of maps."
             raise InputError(f"{path} holds {listed(maps) if maps else 'no map'}. {choice}")
@@ -51,20 +80,14 @@ class ZarrMap(Layer):
         crs = crs or values.attrs.get("_CRS", {}).get("wkt")
         self.grid = Grid(values.shape[-2], values.shape[-1], transform, None).with_crs(crs)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, ValueError, KeyError, RuntimeError) as error:
-            raise InputError(
-                f"{self.path} cannot be read as a Zarr store of maps ({' '.join(str(error).split())}). "
-                "Copy it again, or write it with xarray's to_zarr."
-            ) from error
-
     def read(self, rows: slice, columns: slice = slice(None)) -> np.ndarray:
-        with self._reading():
+        with _reading(self.path):
             return with_nan(self._values[rows, columns].to_numpy(), self._nodata)
 
     @cached_property
     def digest(self) -> str:
         return digest(store_digest(self._chunks), self.grid, self._band, self._nodata)
+
+
+def open_raster(path: Path, *, band: int, variable: str | None, nodata: Sequence[float]) -> RasterFile | ZarrMap:
+    return (ZarrMap if is_store(path) else RasterFile)(path, band=band, variable=variable, nodata=nodata)
