@@ -229,6 +229,7 @@ class Timing:
     cpu_seconds: float
     peak_gb: float
     problem: str
+    is_command: bool
 
     @property
     def brief(self) -> str:
@@ -260,7 +261,7 @@ def measure(work: Callable[[], object], *, is_command: bool) -> Timing:
                     [peak, *(one.memory_info().rss for one in (process.children() if is_command else [process]))]
                 )
     problem, seconds = future.result()
-    return Timing(seconds, sum(os.times()[:4]) - used, peak / 1e9, problem)
+    return Timing(seconds, sum(os.times()[:4]) - used, peak / 1e9, problem, is_command)
 
 
 def time_features(case: Case, groups: list[Group], only: str) -> Iterator[tuple[str, Timing]]:
@@ -274,8 +275,9 @@ def time_features(case: Case, groups: list[Group], only: str) -> Iterator[tuple[
 def markdown(columns: dict[str, dict[str, Timing]]) -> str:
     rows = [["Seconds", *columns], ["---"] * (1 + len(columns))]
     rows += [[name, *(column[name].brief for column in columns.values())] for name in next(iter(columns.values()), [])]
-    peaks = [max((one.peak_gb for one in column.values()), default=0) for column in columns.values()]
-    rows.append(["Highest peak of memory, GB", *(f"{peak:.1f}" for peak in peaks)])
+    # This process also holds memory that earlier features have freed, so its own peaks say little.
+    peaks = [max((one.peak_gb for one in column.values() if one.is_command), default=0) for column in columns.values()]
+    rows.append(["Highest peak of a command, GB", *(f"{peak:.1f}" for peak in peaks)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
