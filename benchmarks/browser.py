@@ -17,14 +17,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import expect
-from synthetic import write_synthetic
+from synthetic import add_districts, write_synthetic
 
 HELPERS = runpy.run_path(str(Path(__file__).resolve().parents[1] / "tests" / "browser.py"))
-Visit, chromium, served, press, shown = (HELPERS[name] for name in ("Visit", "chromium", "served", "press", "shown"))
+Visit, chromium, served, press = (HELPERS[name] for name in ("Visit", "chromium", "served", "press"))
 LONGEST_WAIT_MILLISECONDS = 600_000
 
 # Each time ends after the frame in which the new data are painted. The map's title tells the new run's first map
@@ -73,6 +73,8 @@ ACTIVITY = """
   new PerformanceObserver((tasks) => tasks.getEntries().forEach((task) => note(task.startTime + task.duration)))
     .observe({type: "longtask"})
   document.addEventListener("pointerup", (input) => note(window.clicked = input.timeStamp), true)
+  // Searching the page itself would keep it busy.
+  window.says = (sign) => lucc.models().some((model) => String(model.text ?? model.content).includes(sign))
 }
 """
 IS_DRAWN = """
@@ -81,12 +83,8 @@ IS_DRAWN = """
 
 
 def time_views(study: str, pictures: Path | None) -> None:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        served(study, "--board", f"{folder}/board") as url,
-        chromium() as tabs,
-    ):
-        visit = Visit(tabs, url)
+    with tempfile.TemporaryDirectory() as own, served(study, "--board", f"{own}/board") as url, chromium() as browser:
+        visit = Visit(browser, url)
         page = visit.page
         page.set_default_timeout(LONGEST_WAIT_MILLISECONDS)
         visit.wait_for_map()
@@ -94,42 +92,46 @@ def time_views(study: str, pictures: Path | None) -> None:
         visit.wait_for_end(_years(visit)[1])
         page.evaluate(ACTIVITY)
 
-        def report(name: str, act: Callable[[], object], sign: str = "") -> None:
-            """`sign` is a text that shows only with the result."""
-            act()
-            if sign:
-                shown(page, sign).first.wait_for()
+        def report(name: str, until: str = "performance.now()") -> None:
+            print(f"{name:<24}{page.evaluate(f'{until} - clicked') / 1000:7.2f} s", flush=True)
+
+        def drawn(name: str, sign: str, *, gone: bool = False) -> None:
+            """Report the time since the last click. `sign` is a text that comes, or is `gone`, with the result."""
+            page.wait_for_function(f"(sign) => {'!' * gone}says(sign)", arg=sign, polling=50)
             page.wait_for_function(IS_DRAWN, polling=100)
-            print(f"{name:<24}{page.evaluate('busyUntil - clicked') / 1000:6.2f} s", flush=True)
+            report(name, "busyUntil")
             if pictures:
                 page.screenshot(path=pictures / f"{name.rstrip('?')}.png")
 
-        def view(button: str, sign: str = "", *, name: str = "") -> None:
-            report(name or button, partial(press, page, button), sign)
+        def view(button: str, sign: str, name: str = "") -> None:
+            press(page, button)
+            drawn(name or button, sign)
 
-        view("Change", "Change from", name="Change layer")
+        view("Change", "Change from", "Change layer")
         view("Plan", "What the plan moves")
         view("Work backwards", "against a goal of")
         view("Compare", "Pin this scenario")
         view("Pin", "share seed")
-        press(page, "Fast")
-        expect(page.get_by_role("row", name="Now")).to_contain_text("Fast", timeout=LONGEST_WAIT_MILLISECONDS)
-        report("Compare another run", lambda: None)
+        view("Fast", "Now\nFast", "Compare another run")
         view("Difference", "Changes only in")
         view("Consequences", "The whole area in")
+        if page.evaluate("says('By district')"):
+            drawn("Districts", "By district, ")
+        drawn("Fragmentation", "Measuring", gone=True)
         view("How sure?", "Each bar spans")
         page.get_by_label("Runs").select_option(label="5")
-        view("Run replicates", "How often each cell has", name="Five replicates")
-        view("Model", "How the levers set", name="Assumptions")
-        view("Why here?", "Above zero")
-        report("One cell", page.locator(".card:visible", has_text="GeoTIFF").locator(".bk-events").click, "column ")
+        view("Run replicates", "How often each cell has", "Five replicates")
+        view("Model", "How the levers set", "Assumptions")
+        view("Why here?", "The longer the bar")
+        drawn("Potential", "ranked by its odds")
+        page.locator(".card:visible", has_text="GeoTIFF").locator(".bk-events").click()
+        drawn("One cell", ", column ")
         view("Intensity", "Speed of change")
         press(page, "Validation")
-        shown(page, "Hits and errors by").wait_for()
-        print(f"{'Validation, first year':<24}{page.evaluate('performance.now() - clicked') / 1000:6.2f} s")
+        page.wait_for_function("says('Hits and errors by')", polling=50)
+        report("Validation, first year")
         page.locator(".third .noUi-handle:visible").press("End")
-        shown(page, "provisional").first.wait_for(state="hidden")
-        report("Validation, last year", lambda: None)
+        drawn("Validation, last year", ", provisional", gone=True)
         view("Block size", "Error against no change")
         view("TOC and AUC", "TOC curve")
         view("Board", "None yet")
@@ -137,7 +139,7 @@ def time_views(study: str, pictures: Path | None) -> None:
         for name in ("Report", "Animation", "Maps", "Tables", "Scenario file", "Model file"):
             with page.expect_download():
                 press(page, name)
-            print(f"{name:<24}{page.evaluate('performance.now() - clicked') / 1000:6.2f} s", flush=True)
+            report(name)
         print(*visit.problems, sep="\n")
 
 
@@ -183,14 +185,15 @@ def time_levers(study: str, repeats: int) -> None:
         visit = Visit(browser, url, width=1920, height=1080)
         visit.wait_for_map()
         first, last = _years(visit)
+        # Each move is to a new value, since the server keeps finished runs.
+        places = (0.2 + 0.4 * (move % 2) + 0.013 * move for move in count())
         for moment, years in (("after a run", [last, last]), ("during a run", [first + 15, last - 5])):
             timings = []
-            for repeat in range(repeats):
+            for _ in range(repeats):
                 visit.page.wait_for_function(YEAR_ON_SHOW, arg=years, polling=50)
                 visit.page.evaluate(STOPWATCH, [HELPERS["AREAS"], HELPERS["MAP"], first + 5])
-                visit.drag("gdp", 0.3 + 0.4 * (repeat % 2) + 0.02 * repeat)
+                visit.drag("gdp", next(places))
                 timings.append(visit.page.evaluate("window.timings"))
-            visit.page.get_by_role("button", name="Baseline").click()
             for name, times in zip(("area chart", "first new map"), zip(*timings, strict=True), strict=True):
                 print(f"Lever {moment}, {name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
 
@@ -219,7 +222,7 @@ def main() -> None:
     parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="views: save a screenshot of each")
     parser.add_argument("--cells", type=float)
     parser.add_argument("--classes", type=int, nargs="+", default=[3, 7, 15])
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     modes: dict[str, Callable[[str], None]] = {
         "levers": partial(time_levers, repeats=options.repeats),
         "moves": partial(time_moves, repeats=options.repeats),
@@ -232,7 +235,8 @@ def main() -> None:
     for classes in options.classes:
         with tempfile.TemporaryDirectory() as folder:
             print(f"{options.cells:,.0f} cells, {classes} classes", flush=True)
-            modes[options.what](str(write_synthetic(Path(folder), round(math.sqrt(options.cells)), classes)))
+            add_districts(path := write_synthetic(Path(folder), round(math.sqrt(options.cells)), classes))
+            modes[options.what](str(path))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,9 @@ import pytest
 from builders import write_valley
 from lucc_app import Dashboard, Validation
 from lucc_app.serving.server import serve
+from lucc_app.session.moment import Moment
+from lucc_app.views.layers import ChangeLayer, CoverLayer
+from lucc_app.views.pyramid import Window
 
 import lucc_core as lucc
 
@@ -53,6 +56,15 @@ def test_a_year_chosen_ahead_of_the_run_is_shown_when_it_is_reached(model):
         assert (dashboard.simulation.shown.year, dashboard.simulation.shown.previous_year) == (2035, 2030)
 
     asyncio.run(session())
+
+
+@pytest.mark.parametrize("cells_per_pixel", [1, 2.5, 9])
+def test_a_year_drawn_band_by_band_is_its_whole_map(model, cells_per_pixel):
+    run, legend, window = model.run(to=2040), model.study.legend, Window(7, 60, 13, 51)
+    moment, cover = Moment(run, 2035), run.cover(2035)
+    whole = CoverLayer(legend, cover.view), ChangeLayer(legend, model.study.start_cover.view, cover.view)
+    for ours, right in zip((moment.cover_layer(), moment.change_layer()), whole, strict=True):
+        assert (ours.draw(window, cells_per_pixel).values == right.draw(window, cells_per_pixel).values).all()
 
 
 def test_a_scenario_that_cannot_run_is_explained_and_the_last_result_stays(model):

@@ -58,25 +58,25 @@ def pause(visit):
 
 
 def test_a_lever_changes_map_and_charts_and_the_zoom_survives(visiting, url):
-    visit = visiting(url)
+    visit = visiting(url + "?to=2050")
     pause(visit)
     whole, picture = visit.map_view(), visit.digest(MAP)
     visit.point_at_map()
     visit.page.mouse.wheel(0, -120)
     visit.wait_for_change(MAP, picture)
-    show_year(visit, 1, 2090)
+    show_year(visit, 1, 2050)
     zoomed, before = visit.map_view(), {column: visit.digest(column) for column in (MAP, AREAS, SANKEY)}
     assert zoomed[1] - zoomed[0] < 0.9 * (whole[1] - whole[0])
 
     visit.drag("gdp", 0.9)
     visit.page.get_by_role("button", name="Pause").wait_for()
-    visit.wait_for_end(2090)
-    visit.page.get_by_role("heading", name="Flows, 2020–2090").wait_for()
+    visit.wait_for_end(2050)
+    visit.page.get_by_role("heading", name="Flows, 2020–2050").wait_for()
     assert [column for column, digest in before.items() if visit.digest(column) == digest] == []
     assert visit.map_view() == pytest.approx(zoomed)
     expect(visit.page.locator(".presets .bk-active")).to_have_count(0)
 
-    other = visiting(url)
+    other = visiting(url + "?to=2050")
     other.wait_for_map()
     assert other.digest(AREAS) == before[AREAS]
 

@@ -1,7 +1,5 @@
 """The validation and intensity views and the choice of method, in Chromium."""
 
-import re
-
 import pytest
 from browser import MAP, press, served, table_of
 from builders import CLASSES, valley, write_study
@@ -30,7 +28,7 @@ def url(study_file, tmp_path_factory):
 
 @pytest.fixture
 def visit(visiting, url):
-    visit = visiting(url)
+    visit = visiting(url + "?to=2040")
     visit.wait_for_map()
     return visit
 
@@ -73,11 +71,11 @@ def test_the_hindcast_is_replayed_and_provisional_until_its_last_year(visit, stu
 
 def test_another_method_runs_again_and_disables_the_levers_that_it_ignores(visit):
     page = visit.page
-    visit.wait_for_end(2090)
+    visit.wait_for_end(2040)
     before = visit.digest(MAP)
     visit.drag("dispersal", 1)
     page.get_by_role("button", name="Pause").wait_for()
-    visit.wait_for_end(2090)
+    visit.wait_for_end(2040)
     assert visit.digest(MAP) != before
 
     page.get_by_label("Method").select_option(label="LCM (Shoyama 2021)")
@@ -91,6 +89,8 @@ def test_another_method_runs_again_and_disables_the_levers_that_it_ignores(visit
 def test_the_intensity_charts_follow_the_scenario(visit):
     page = visit.page
     press(page, "Model", "Intensity")
-    expect(page.locator(".intensity_category .key")).to_contain_text(re.compile(r"Simulated 20[2-7]"))
-    expect(page.locator(".intensity_category .key")).to_contain_text("Observed 2010–2020 Simulated 2085–2090")
-    assert len(table_of(page, "intensity_interval")) == 2 + 14
+    page.locator(".years .noUi-handle:visible").press("Home")
+    expect(page.locator(".intensity_category .key")).to_have_text("Observed 2010–2020 Uniform")
+    press(page, "Play")
+    expect(page.locator(".intensity_category .key")).to_contain_text("Observed 2010–2020 Simulated 2035–2040")
+    assert len(table_of(page, "intensity_interval")) == 2 + 4

@@ -6,7 +6,7 @@ import pytest
 from builders import write_raster, write_valley
 from lucc_app import AssessmentView
 from lucc_app.views.agreement import AgreementLayer
-from lucc_app.views.changes import amplitude_chart, density_chart
+from lucc_app.views.changes import amplitude_chart, density_chart, map_chart
 from lucc_app.views.intensity import category_chart, interval_chart, transition_chart
 from lucc_app.views.merit import block_error_chart, components_chart, resolution_chart
 from lucc_app.views.pyramid import Window
@@ -102,6 +102,14 @@ def test_a_chart_takes_a_users_own_element(run):
     chart = amplitude_chart(run, "halves", "Urban")
     assert len((chart * hv.VLine(5)).plot) == len(chart.plot) + 1
     assert len((chart + hv.Curve([1, 2])).get_root().children) == 2
+
+
+def test_a_map_chart_has_the_year_or_its_change(run):
+    assert (map_chart(run, 2030).plot.data == run.cover(2030)).all()
+    chart, classes = map_chart(run, change=True), len(run.study.legend)
+    changed = (chart.plot.data >= classes) & (run.study.start_cover < classes)
+    assert (changed == (run.cover(2035) != run.study.start_cover)).all()
+    assert (chart.title, set(chart.table.year)) == ("Change, 2020–2035", {2035})
 
 
 def test_amplitude_and_density_show_the_runs_change(run):

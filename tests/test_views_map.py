@@ -1,6 +1,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from affine import Affine
 from hypothesis import given
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from lucc_app.views.layers import ChangeLayer, CoverLayer
 from lucc_app.views.map import ground_scale, in_view
 from lucc_app.views.pyramid import Window, changed_blocks, majority
+from lucc_app.views.result_layers import DistrictLayer
 from rasterio.crs import CRS
 
 from lucc_core.study.grid import Grid
@@ -97,6 +99,14 @@ def test_the_change_layer_holds_the_most_classes_that_a_study_may_have():
     before, after = np.uint8([[99, OUTSIDE]]), np.uint8([[98, OUTSIDE]])
     layer = ChangeLayer(Legend.describe(range(100)), lambda: before, lambda: after)
     assert labels(layer, layer.draw(whole(before), 1))[0].tolist() == ["Class 99 → Class 98", "outside"]
+
+
+def test_zones_of_one_shade_are_parted_by_a_border_however_few_their_cells():
+    zones = np.uint8([[0, 0, 1, 1]])
+    layer = DistrictLayer(zones, zones, pd.Series({"West": 1.0, "East": 1.0}), title="", unit="km²")
+    row = labels(layer, layer.draw(whole(zones), 1))[0]
+    assert list(dict.fromkeys(row)) == ["West: 1 km²", "Border", "East: 1 km²"]
+    assert (row == "Border").mean() < 0.01
 
 
 def test_only_the_cells_in_view_are_drawn():

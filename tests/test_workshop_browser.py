@@ -15,6 +15,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 MARKUP = "<i>$$x$$ &amp;"
+PLOTS_FIT = """lucc.models().filter((m) => m.type == 'Figure').map((m) => Bokeh.index.find_one(m))
+    .every((view) => !view.el.offsetHeight || Math.abs(view.el.offsetHeight - view.layout.bbox.height) < 2)"""
 LINKED_PICTURE_METRES = """lucc.models()
     .filter((m, _, all) => m.type == 'Figure' && all.some((other) => other != m && other.x_range == m.x_range))
     .map((m) => m.renderers.find((r) => r.glyph?.type == 'Image').data_source.data.dh[0])"""
@@ -131,6 +133,7 @@ def test_a_pinned_scenario_is_compared_with_the_goal_that_was_applied(page):
     page.get_by_placeholder("Name this scenario").fill(MARKUP)
     page.keyboard.press("Enter")
     shown(page, "share seed 0").wait_for()
+    page.wait_for_function(PLOTS_FIT)
     press(page, "Plan", "Work backwards")
     page.get_by_label("Land", exact=True).select_option(label="Forest")
     page.get_by_label("Amount").fill("110")

@@ -10,9 +10,8 @@ from lucc_core import InputError, SavedScenario
 
 from ..background import Job, page_is_open
 from ..home.restoring import restore
-from ..home.view import STYLESHEETS, form, line
 from ..views.card import Text, row
-from ..views.forms import Message
+from ..views.forms import Message, button, checks, field, form, line
 from .store import MAX_NAME_LENGTH, Board, Entry
 
 if TYPE_CHECKING:
@@ -31,14 +30,13 @@ class BoardView(pn.viewable.Viewer):
         self._entries: dict[int, Entry] = {}
         self._own: list[Entry] = []
         self._submitted, self._used, self._count = Message(), Message(), Text(css_classes=["caption"])
-        styled = {"margin": 0, "sizing_mode": "stretch_width", "stylesheets": STYLESHEETS}
-        self._name = pn.widgets.TextInput(label="Name of your scenario", max_length=MAX_NAME_LENGTH, **styled)
-        self._list = pn.widgets.CheckBoxGroup(css_classes=["entries"], **styled)
-        submit = self._button("Submit", self._submit, self._submitted, "Not submitted.")
-        self._undo = self._button("Withdraw my last", self._withdraw, self._submitted, "Not withdrawn.", style="minor")
+        self._name = field(pn.widgets.TextInput, "Name of your scenario", max_length=MAX_NAME_LENGTH)
+        self._list = checks(style="entries", sizing_mode="stretch_width")
+        submit = self._button("Submit", self._submit, self._submitted, "Not submitted.", primary=True)
+        self._undo = self._button("Withdraw my last", self._withdraw, self._submitted, "Not withdrawn.")
         self._undo.visible = False
-        compare = self._button("Compare them", self._compare, self._used, "Not compared.")
-        load = self._button("Open as my scenario", self._load, self._used, "Not opened.", style="minor")
+        compare = self._button("Compare them", self._compare, self._used, "Not compared.", primary=True)
+        load = self._button("Open as my scenario", self._load, self._used, "Not opened.")
         about = Text("Your levers, drawings and assumptions go on the board, where everyone in the room sees them.")
         self._layout = row(
             form("Add yours to the board", about, self._name, line(submit, self._undo), self._submitted),
@@ -52,7 +50,7 @@ class BoardView(pn.viewable.Viewer):
         return self._layout
 
     def _button(
-        self, label: str, act: Callable[[], Awaitable[None]], outcome: Message, failure: str, *, style: str = "main"
+        self, label: str, act: Callable[[], Awaitable[None]], outcome: Message, failure: str, *, primary: bool = False
     ) -> pn.widgets.Button:
         async def attempt() -> None:
             try:
@@ -61,8 +59,7 @@ class BoardView(pn.viewable.Viewer):
             except InputError as error:
                 outcome.refuse(failure, error)
 
-        request = Job(attempt).request
-        return pn.widgets.Button(label=label, on_click=request, margin=0, css_classes=[style], stylesheets=STYLESHEETS)
+        return button(label, Job(attempt).request, primary=primary)
 
     async def _poll(self) -> None:
         while self._is_open() and page_is_open():

@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib.resources import files
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import panel as pn
 import param
@@ -21,7 +20,7 @@ from ..background import is_served
 from ..tasks import shared_task
 from ..trust.hindcasts import Recipe, hindcasting
 from ..views.card import STYLESHEET, Text, column, markup, row
-from ..views.forms import Message, TextUpload
+from ..views.forms import Message, TextUpload, form, line
 from .files import maps_bytes, tables_bytes
 from .link import is_whole, query_of
 from .pictures import animation_bytes
@@ -31,21 +30,8 @@ from .restoring import restore
 if TYPE_CHECKING:
     from ..dashboard import Dashboard
 
-STYLESHEETS = [STYLESHEET, files(__package__).joinpath("forms.css").read_text(encoding="utf-8")]
 # A whole room downloads at the same moment, so files are made one at a time.
 _PACKING = ThreadPoolExecutor(1, thread_name_prefix="lucc-packing")
-
-
-def form(title: str, *parts: Any) -> pn.Column:
-    """A card of text and controls, which scrolls if it must."""
-    heading = Text(markup("<h2>{}</h2>", title))
-    return pn.Column(
-        heading, *parts, sizing_mode="stretch_both", css_classes=["card", "sheet"], stylesheets=STYLESHEETS
-    )
-
-
-def line(*parts: Any) -> pn.Row:
-    return pn.Row(*parts, sizing_mode="stretch_width", css_classes=["offer"], stylesheets=STYLESHEETS)
 
 
 class TakeHome(pn.viewable.Viewer):
@@ -92,11 +78,10 @@ class TakeHome(pn.viewable.Viewer):
             finally:
                 button.loading = False
 
-        button = pn.widgets.FileDownload(
-            callback=content, filename=name, label=label, margin=0, css_classes=["main"], stylesheets=STYLESHEETS
-        )
+        button = pn.widgets.FileDownload(callback=content, filename=name, label=label, margin=0)
+        button.param.update(css_classes=["button", "primary", "offer"], stylesheets=[STYLESHEET])
         self._buttons.append(button)
-        return line(button, Text(markup("{}", meaning), align="center"))
+        return line(button, Text(markup("{}", meaning), align="center"), style="bar")
 
     def _refresh(self, *_events: param.parameterized.Event) -> None:
         simulation = self._simulation

@@ -13,11 +13,13 @@ from lucc_core.assessment.verdict import percent
 
 from ..background import Job, one_update
 from ..views.assessment import AssessmentView, block_charts
-from ..views.card import STYLESHEET, Card, Text, column, markup, row
+from ..views.card import Card, Text, column, markup, row
 from ..views.chart import ChartCard, csv_bytes, download
 from ..views.controls import dropdown
+from ..views.forms import button, line
 from ..views.merit import auc_chart, toc_chart
 from ..views.player import Player
+from ..views.table import Cell, Table
 from ..views.waiting import Waiting
 from .hindcasts import Replay, comparing, ranking
 
@@ -99,29 +101,32 @@ class _Ranking(pn.viewable.Viewer):
 def _comparison(hindcast: Hindcast) -> pn.Column:
     """A button first: three more fits and hindcasts are too much to start by opening a tab."""
 
-    def start(_event: param.parameterized.Event) -> None:
+    def start() -> None:
         task = comparing(hindcast.study, hindcast.start, hindcast.end, hindcast.seed)
         layout.objects = [Waiting(task, partial(_comparison_card, hindcast))]
 
-    button = pn.widgets.Button(
-        label="Hindcast all four methods", on_click=start, margin=0, css_classes=["action"], stylesheets=[STYLESHEET]
-    )
+    asking = line(button("Hindcast all four methods", start, primary=True), style="asking")
     reading = "Each is fitted on the same maps and given the same class totals, which takes minutes on a large study."
-    layout = column(Card(button, title="All four methods", reading=reading), style="view")
+    layout = column(Card(asking, title="All four methods", reading=reading), style="view")
     return layout
 
 
 def _comparison_card(hindcast: Hindcast, table: pd.DataFrame) -> Card:
-    template = '<tr><th>{}</th><td class="number">{}</td><td>{}</td><td class="number">{}</td></tr>'
-    rows = "".join(
-        markup(template, method.label, percent(method.figure_of_merit), method.verdict, f"{method.seconds:.1f}")
+    scores = Table(style="scores")
+    rows = [
+        [
+            Cell("text", method.label),
+            Cell("number", percent(method.figure_of_merit)),
+            Cell("text", method.verdict),
+            Cell("number", f"{method.seconds:.1f}"),
+        ]
         for _, method in table.iterrows()
-    )
-    head = '<th>Method</th><th class="number">Figure of merit</th><th>Verdict</th><th class="number">Seconds</th>'
+    ]
+    scores.fill(["Method", "Figure of merit", "Verdict", "Seconds"], rows)
     notice = markup("<p><mark>{}</mark></p>", hindcast.notice) if hindcast.notice else ""
     labelled = table.assign(kind=hindcast.kind, start=hindcast.start, end=hindcast.end)
     return Card(
-        Text(f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>{notice}", css_classes=["scores"]),
+        column(scores, Text(notice)),
         controls=[download("methods", lambda: csv_bytes(labelled, hindcast.notice))],
         title=f"All four methods, {hindcast.start}–{hindcast.end}" + ", as fits" * hindcast.is_fit,
         reading=f"Given the class totals of {hindcast.end}, a higher figure of merit places change better; "

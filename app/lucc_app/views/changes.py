@@ -1,4 +1,4 @@
-"""What a run changed, by district and as a density."""
+"""What a run changed: as a map, by district and as a density."""
 
 import math
 
@@ -14,7 +14,7 @@ from lucc_core.simulation.run import Run
 
 from .bars import row_bars
 from .chart import Chart
-from .layers import Palette, Picture
+from .layers import ChangeLayer, CoverLayer, Palette, Picture
 from .map import RasterMap
 from .plotting import format_km2
 from .pyramid import Window
@@ -22,6 +22,17 @@ from .pyramid import Window
 _LOSS, _NONE, _GAIN = "#b35806", "#f1f1f1", "#542788"
 _KEY = ((_LOSS, "Net loss"), (_GAIN, "Net gain"))
 _MOST_ZONES, _MOST_PIXELS, _SHADES = 25, 700, 20
+
+
+def map_chart(run: Run, year: int | None = None, *, change: bool = False, title: str = "") -> Chart:
+    """The land cover of `year` or of the run's last, or its `change` since the start. Its table is the class areas."""
+    study, year = run.study, year or run.years[-1]
+    cover, areas = run.cover(year), run.areas
+    layer: CoverLayer | ChangeLayer = CoverLayer(study.legend, lambda: cover, title=f"Land cover in {year}")
+    if change:
+        layer = ChangeLayer(study.legend, lambda: study.start_cover, lambda: cover, title=f"Change, {_span(run, year)}")
+    plot, reading = RasterMap(study, layer).still(_MOST_PIXELS), layer.palette.note * change
+    return Chart("map", title or layer.title, reading, plot, areas[areas.year == year], layer.palette.key, study.notice)
 
 
 def amplitude_chart(run: Run, zones: str, land: str, year: int | None = None) -> Chart:

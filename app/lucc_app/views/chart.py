@@ -13,6 +13,9 @@ from lucc_core.tables import write_csv
 
 from .card import STYLESHEET, Text, column, markup, plot_pane
 
+_ALONE_PIXELS = 480
+"""The height that `studio.css` gives a card outside a dashboard."""
+
 Key = tuple[tuple[str, str], ...]
 """Pairs of a CSS background and what it stands for."""
 
@@ -39,7 +42,7 @@ class Chart:
         return replace(self, plot=self.plot * (other.plot if isinstance(other, Chart) else other))
 
     def __add__(self, other: Any) -> pn.Row:
-        return pn.Row(self, other, sizing_mode="stretch_width")
+        return pn.Row(self, other, min_height=_ALONE_PIXELS)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return self.__panel__()._repr_mimebundle_(include, exclude)

@@ -7,7 +7,7 @@ import panel as pn
 import param
 from panel.reactive import ReactiveHTML
 
-from .card import STYLESHEET, Text, markup
+from .card import STYLESHEET, Text, column, markup
 
 
 def button(label: str, on_press: Callable[[], object], *, primary: bool = False) -> pn.widgets.Button:
@@ -50,6 +50,18 @@ def block(*parts: Any, style: str = "") -> pn.Column:
     """As `line`, one above another."""
     classes = ["fields", *style.split()]
     return pn.Column(*parts, sizing_mode="stretch_width", css_classes=classes, stylesheets=[STYLESHEET])
+
+
+def form(title: str, *parts: Any) -> pn.Column:
+    """A card of text and controls that fills its container, and scrolls if it must."""
+    return column(Text(markup("<h2>{}</h2>", title)), *parts, style="card leaf")
+
+
+def checks(*, style: str = "", **params: Any) -> pn.widgets.CheckBoxGroup:
+    """Tick boxes, each with its label."""
+    return pn.widgets.CheckBoxGroup(
+        margin=0, css_classes=["checks", *style.split()], stylesheets=[STYLESHEET], **params
+    )
 
 
 class Message(Text):

@@ -19,8 +19,9 @@ from lucc_core.study.grid import Grid
 
 from ..background import Job, for_this_session, one_update
 from .basemap import Basemap
-from .card import STYLESHEET, Text, markup, plot_pane
+from .card import Text, markup, plot_pane
 from .chart import key_markup
+from .forms import checks
 from .layers import Layer, Palette, Picture
 from .plotting import INK, Hook, frame_options, once, script
 from .pyramid import Window
@@ -85,8 +86,7 @@ class RasterMap(pn.viewable.Viewer):
             self._credit.param.update(object=text, visible=bool(text))
 
         # Bokeh's lone checkbox is not tied to its label.
-        styled: dict[str, Any] = {"css_classes": ["checks"], "stylesheets": [STYLESHEET]}
-        switch = pn.widgets.CheckBoxGroup(options=["Basemap"], inline=True, margin=0, align="center", **styled)
+        switch = checks(options=["Basemap"], inline=True, align="center")
         switch.param.watch(follow, "value")
         return [switch]
 
@@ -105,9 +105,7 @@ class RasterMap(pn.viewable.Viewer):
         picture = await asyncio.to_thread(layer.draw, window, cells_per_pixel)
         async with one_update():
             self._pictures.send((layer.palette, picture))
-            self.drawn = layer
-        # A plot misses a change of its size that arrives together with a picture.
-        self._legend.object = key_markup(layer.palette.key)
+            self._legend.object, self.drawn = key_markup(layer.palette.key), layer
 
     def _image(self, data: tuple[Palette, Picture]) -> hv.Image:
         palette, picture = data
@@ -168,7 +166,7 @@ class RasterMap(pn.viewable.Viewer):
             range=ground,
             unit="m",
             location="bottom_left",
-            bar_length=0.18,
+            bar_length=0.13,
             margin=4,
             padding=4,
             background_fill_alpha=0.7,

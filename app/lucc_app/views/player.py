@@ -30,9 +30,12 @@ class Player(pn.viewable.Viewer):
         slider = Slider(self._scrub, label="Year", show_value=False, align="center", css_classes=["years"])
         readout = Text(css_classes=["year"], sizing_mode=None, align="center")
 
-        def refresh(*_events: param.parameterized.Event) -> None:
+        def refresh(*events: param.parameterized.Event) -> None:
             first, second, last = self.years[0], self.years[1], self.years[-1]
-            slider.param.update(start=first, end=last, step=second - first, value=self.year)
+            # A visitor's move may have crossed one of the player's own on its way. Only a new value puts that right.
+            stopped = any(event.name == "playing" and event.old and not event.new for event in events)
+            value = self.year + stopped * (1e-6 if self.year < last else -1e-6)
+            slider.param.update(start=first, end=last, step=second - first, value=value)
             button.label = "Pause" if self.playing else "Play"
             state = "Simulating…" if self.year > self.reached else f"of {first}–{last}"
             readout.object = markup("<b>{}</b><small>{}</small>", self.year, state)

@@ -58,6 +58,7 @@ def frame_options(study: Noticed, *hooks: Hook, height: int | None = None, **opt
     def dress(plot: Any, _element: Any) -> None:
         figure = plot.state
         figure.toolbar.logo = None
+        figure.js_on_change("inner_height", script("follow_size.js"))
         if study.notice:
             notice = Title(text=study.notice, text_font_size="11px", text_font_style="normal")
             notice.update(text_color=NOTICE, align="center", standoff=4)
@@ -94,8 +95,11 @@ def class_labels(
         renderer = plot.handles["glyph_renderer"]
         renderer.level = "overlay"
         renderer.glyph.x_offset = 3 if side == "right" else -3
+        # Until the margin holds them: names drawn across the edge of the canvas would leave specks there.
+        renderer.glyph.text_alpha = 0
         fit = script("fit_labels.js", glyph=renderer.glyph, names=names, side=side, lines=MOST_LABELS)
-        plot.state.js_on_change("inner_height", fit)
+        for size in ("inner_height", "outer_width"):
+            plot.state.js_on_change(size, fit)
 
     starts, ends = (np.full(len(classes), x) for x in xs)
     placed = spread(heights, top / MOST_LABELS, top)

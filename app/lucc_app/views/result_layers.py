@@ -22,6 +22,7 @@ _MORE = ("#e1f0ec", "#abd6cc", "#68b3a5", "#2b8577", "#0c4840")
 _LESS = ("#fdebd3", "#f8c98f", "#eb9c4b", "#c2650f", "#7a3a05")
 _SHARES, _OPACITIES = (0, 0.05, 0.12, 0.25, 0.5), (0.22, 0.32, 0.45, 0.7, 1)
 _RARE_SHARE = 0.002
+_BORDER_PIXELS = 200
 
 
 class DifferenceLayer:
@@ -100,12 +101,13 @@ class DistrictLayer:
         seen, cells = window.sampled(cells_per_pixel)
         outside = self._cover[seen] == OUTSIDE
         values = np.where(outside, self._zones + 2, np.minimum(self._indices[seen].astype(np.uint16), self._zones))
+        # Borders of whole cells would hide the cells of a small or magnified map.
+        parts = math.ceil(_BORDER_PIXELS / max(values.shape))
+        values = values.repeat(parts, axis=0).repeat(parts, axis=1)
         border = np.zeros(values.shape, bool)
         border[1:] = values[1:] != values[:-1]
         border[:, 1:] |= values[:, 1:] != values[:, :-1]
-        # A border of whole cells would hide them when they are larger than a pixel or two.
-        if cells_per_pixel > 1:
-            values[border] = self._zones + 1
+        values[border] = self._zones + 1
         return Picture(values, cells)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import holoviews as hv
 import numpy as np
+import pandas as pd
 
 from lucc_core import Study
 from lucc_core.kernels.counting import Crosstab
@@ -18,6 +19,8 @@ from .ribbons import Ribbons, ribbon_edge
 MARKED_FLOWS = 5
 _GAPS_SHARE = 0.22
 _NODE_WIDTH, _MARGIN = 0.05, 0.19
+_RIBBON_COLUMNS: dict[str, type] = {"leaves": float, "arrives": float, "thickness": float, "opacity": float}
+_RIBBON_COLUMNS |= dict.fromkeys(["color", "flow", "area", "shares"], object)
 
 
 @dataclass(frozen=True)
@@ -116,9 +119,10 @@ def _ribbons(km2: np.ndarray, layout: SankeyLayout, legend: Legend) -> Ribbons:
             flow, opacity = f"{source.name} → {target.name}", 0.85 if rank < MARKED_FLOWS else 0.35
             shares = f"{km2[pair] / changed_km2:.1%} of all change, {shares}"
         place = (layout.leaves[pair], layout.arrives[pair], layout.thickness[pair])
-        ribbons.append((*place, colors[pair[0]], opacity, flow, format_km2(km2[pair]), shares))
-    # The largest change is drawn last, on top.
-    return Ribbons(ribbons[::-1], vdims=["thickness", "color", "opacity", "flow", "area", "shares"]).opts(
+        ribbons.append((*place, opacity, colors[pair[0]], flow, format_km2(km2[pair]), shares))
+    # The largest change is drawn last, on top. Untyped, an empty column of colours would be given a colour scale.
+    table = pd.DataFrame(ribbons[::-1], columns=list(_RIBBON_COLUMNS)).astype(_RIBBON_COLUMNS)
+    return Ribbons(table, vdims=list(_RIBBON_COLUMNS)[2:]).opts(
         fill_color="color",
         fill_alpha="opacity",
         line_color=None,

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from bokeh.palettes import viridis
 
+from lucc_core.kernels.parallel import in_threads, strips
 from lucc_core.study.legend import OUTSIDE
 
 from ..views.layers import Layer, Palette, Picture
@@ -22,8 +23,14 @@ class PotentialLayer:
 
     def __init__(self, log_odds: np.ndarray, cover: np.ndarray, *, source: str, target: str) -> None:
         self.title, self._odds, self._cover = "Potential", log_odds, cover
-        known = log_odds[~np.isnan(log_odds)]
-        sample = known[:: 1 + known.size // _RANKED_CELLS] if known.size else np.zeros(1)
+
+        def known(rows: slice) -> np.ndarray:
+            return log_odds[rows][~np.isnan(log_odds[rows])]
+
+        bands = strips(*log_odds.shape)
+        count = sum(in_threads(lambda rows: np.count_nonzero(~np.isnan(log_odds[rows])), bands))
+        parts = in_threads(lambda rows: known(rows)[:: 1 + count // _RANKED_CELLS].copy(), bands)
+        sample = np.concatenate(parts) if count else np.zeros(1)
         self._edges = np.percentile(sample, 100 - np.array(_TOP_PERCENTS[1:-1]))
         names = [f"{low}–{high} %" if low else f"Top {high} %" for high, low in pairwise(_TOP_PERCENTS)]
         colors = (*viridis(len(names)), _OTHER_LAND)

@@ -111,7 +111,6 @@ class WhyHere(pn.viewable.Viewer):
             self.ranking.say("No cell changed between the maps, so there is no transition to explain.")
         elif self._is_new("ranking", why, pair):
             self._show_ranking(why, await _answer(why.importance, *pair))
-            self._potential = await asyncio.to_thread(_potential_layer, why, *pair)
         if self.ranking.table is not None and why.drivers and self._is_new("response", why, pair, self.driver):
             curve = await _answer(why.response, self.driver, *pair)
             with pn.io.hold():
@@ -121,6 +120,9 @@ class WhyHere(pn.viewable.Viewer):
                     self.response.present(
                         category_chart if curve.attrs["categorical"] else curve_chart, curve, _RESPONSE
                     )
+        # Last, since it alone scores the whole map.
+        if pair and self._is_new("potential", why, pair):
+            self._potential = await asyncio.to_thread(_potential_layer, why, *pair)
         year, is_change = run.years[-1], self.layer == "change"
         if self._is_new("map", (run, year) if is_change else self._potential, story := self.cell.story):
             layer = Moment(run, year).change_layer(f"{run.years[0]} to {year}") if is_change else self._potential

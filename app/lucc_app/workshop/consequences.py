@@ -1,6 +1,7 @@
 """What the scenario means for forest, farmland, towns and carbon: through the years, and by district."""
 
 import asyncio
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -47,13 +48,11 @@ class ConsequencesView(pn.viewable.Viewer):
         self._simulation = simulation = dashboard.simulation
         study, navigation = simulation.study, dashboard.navigation
         self._is_open = navigation.open_test()
-        blank = lucc.consequences(simulation.run, [study.start_year], patches=False)
-        if "forest_percent" in blank:
-            blank = blank.assign(**dict.fromkeys(_FRAGMENTATION, np.nan))
+        table = _without_maps(simulation.run)
         self._heading, self._tiles = Text(css_classes=["headline"]), Text(css_classes=["tiles"])
-        self.trends = {name: ChartCard(_trend(study, blank, name), style="small") for name in _TRENDS if name in blank}
+        self.trends = {name: ChartCard(_trend(study, table, name), style="small") for name in _TRENDS if name in table}
         self._refresh = navigation.while_open(self._measure)
-        indicators = [name for name in blank.columns if name != "forest_target_percent"]
+        indicators = [name for name in table.columns if name != "forest_target_percent"]
         self.districts = _Districts(study, indicators) if study.zones and indicators else None
         for select in self.districts.choices if self.districts else ():
             select.param.watch(self._refresh, "value")
@@ -71,24 +70,43 @@ class ConsequencesView(pn.viewable.Viewer):
         return row(whole, *([self.districts] if self.districts else []), style="stack upright")
 
     async def _measure(self) -> None:
+        """The quick figures first: fragmentation reads every year's map."""
         run = self._simulation.run
+
+        def wanted() -> bool:
+            return self._simulation.run is run and self._is_open()
+
         if run is not self._measured:
             self._heading.object = "<h2>Simulating…</h2>"
             try:
-                if not await finished(run, wanted=lambda: self._simulation.run is run and self._is_open()):
+                if not await finished(run, wanted=wanted):
                     self._refresh()
                     return
             except lucc.InputError:
                 self._heading.object = "<h2>This scenario could not be run to its end</h2>"
                 return
-            table = await asyncio.to_thread(_by_year, run)
             async with one_update():
                 self._heading.object = markup("<h2>The whole area in {}</h2>", run.years[-1])
-                self._tiles.object, self._measured = tiles_markup(run, run.years[-1]), run
-                for name, card in self.trends.items():
-                    card.draw(_trend(run.study, table, name))
+                self._tiles.object = tiles_markup(run, run.years[-1])
+                self._draw(_without_maps(run), self.trends)
         if self.districts:
             await self.districts.draw(run)
+        if run is self._measured:
+            return
+        if not wanted():
+            self._refresh()
+            return
+        table = await asyncio.to_thread(_by_year, run)
+        async with one_update():
+            self._draw(table, self.trends.keys() & _FRAGMENTATION)
+        self._measured = run
+
+    def _draw(self, table: pd.DataFrame, names: Iterable[str]) -> None:
+        for name in names:
+            chart = _trend(self._simulation.study, table, name)
+            # Each redraw takes the event loop, and a view that opens on a finished run has most already.
+            if not chart.table.equals(self.trends[name].chart.table):
+                self.trends[name].draw(chart)
 
 
 class _Districts(pn.viewable.Viewer):
@@ -130,6 +148,11 @@ def _zone_indices(study: lucc.Study, zones: str) -> np.ndarray:
     return study.zones[zones].indices()
 
 
+def _without_maps(run: lucc.Run) -> pd.DataFrame:
+    table = lucc.consequences(run, patches=False)
+    return table.assign(**dict.fromkeys(_FRAGMENTATION, np.nan)) if "forest_percent" in table else table
+
+
 def _trend(study: lucc.Study, table: pd.DataFrame, name: str) -> Chart:
     (label, unit), tags = lucc.INDICATORS[name], [format_number(table[name].iloc[-1])]
     shown = table[[name]]
@@ -137,6 +160,5 @@ def _trend(study: lucc.Study, table: pd.DataFrame, name: str) -> Chart:
         shown, tags = table[[name, "forest_target_percent"]], [*tags, "Target"]
     named = shown.rename(columns=lambda column: lucc.INDICATORS[column][0])
     plot = year_lines(study, named, unit=unit, tags=tags, colors=(COLORS[0], MUTED), room=0.36)
-    return Chart(
-        name, f"{label}, {unit}" if unit else label, _TRENDS[name], plot, shown.reset_index(), (), study.notice
-    )
+    title, reading = f"{label}, {unit}" if unit else label, "Measuring…" if table[name].isna().all() else _TRENDS[name]
+    return Chart(name, title, reading, plot, shown.reset_index(), (), study.notice)

@@ -13,9 +13,9 @@ from lucc_core.planning.outcomes import classes_of
 
 from ..background import one_update
 from ..panels import Levers, Messages
-from ..views.card import STYLESHEET, Text, column, markup, row
+from ..views.card import Text, column, markup, row
 from ..views.chart import Chart, ChartCard
-from ..views.forms import block, button, field, line
+from ..views.forms import block, button, checks, field, line
 from ..views.lines import COLORS, year_lines
 from ..views.plotting import MUTED
 from .live import first_land, land_options
@@ -43,9 +43,7 @@ class GoalView(pn.viewable.Viewer):
         self._amount = field(pn.widgets.FloatInput, "Amount", value=90.0, step=1)
         self._unit = field(select, "Unit", options=_UNITS)
         self._year = field(pn.widgets.IntInput, "By the year", value=simulation.plan.years[-1], step=5)
-        self._levers = pn.widgets.CheckBoxGroup(
-            options=levers, value=list(MOVABLE), inline=True, margin=0, css_classes=["checks"], stylesheets=[STYLESHEET]
-        )
+        self._levers = checks(options=levers, value=list(MOVABLE), inline=True)
         self._verdict = Text(css_classes=["answer"])
         self._apply = button("Set the levers", self._set_levers, primary=True)
         self.chart = ChartCard(self._chart(simulation.plan.areas_km2))

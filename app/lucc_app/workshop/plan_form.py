@@ -16,7 +16,7 @@ from ..compare.pins import unused_name
 from ..session.simulation import Simulation
 from ..views.card import STYLESHEET, Text, markup
 from ..views.controls import Segments
-from ..views.forms import TextUpload, block, button, field, line
+from ..views.forms import TextUpload, block, button, checks, field, line
 from ..views.table import Cell, Table
 from .live import Editor
 from .sketch import Sketch
@@ -57,7 +57,7 @@ class PlanForm(pn.viewable.Viewer):
         self._reach = field(pn.widgets.FloatInput, "Reach, km", value=2.0, step=0.5)
         self._pull, self._timing = line(self._land, self._strength), line(self._year, self._reach)
         self._zones = field(select, "Zone map", options=list(study.zones))
-        self._picked = pn.widgets.CheckBoxGroup(margin=0, css_classes=["checks"], stylesheets=[STYLESHEET])
+        self._picked = checks()
         self._undo = button("Undo", lambda: self._keep(-1))
         self._clear = button("Clear", lambda: self._keep(0))
         self._add = button("Add to plan", self._add_shape, primary=True)
