@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,12 @@ def digest(*parts: object) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def code_digest(folder: Path) -> str:
+    """The hash of the Python source in and below `folder`, for results that depend on it."""
+    return digest([file_digest(source) for source in sorted(folder.rglob("*.py"))])
 
 
 def cached_file(kind: str, name: str, write: Callable[[Path], object]) -> Path:

@@ -22,6 +22,7 @@ NO_BID = -1
 # A bid packs into 64 bits, so that one sort orders them: how far its priced score is below the top, cell, target.
 SCORE_BITS, CELL_BITS, TARGET_BITS = 21, 35, 7
 CELL_MASK, TARGET_MASK = (1 << CELL_BITS) - 1, (1 << TARGET_BITS) - 1
+MOVE_MASK = CELL_MASK << TARGET_BITS | TARGET_MASK
 _TOP = 1 << SCORE_BITS - 1
 # In a kernel, `int` would leave an unsigned number unsigned.
 signed: Any = np.int64

@@ -6,11 +6,14 @@ from typing import Protocol
 import numpy as np
 
 from ..kernels.counting import Crosstab, cross_tabulate
+from ..kernels.parallel import in_threads, strips
 from ..study.areas import CellAreas
 from .bids import Scene, cells_of, read_bids
 from .changes import Changes
 from .settling import Offers, settle
 from .sweep import Bidders
+
+_LOOKED_UP_AT_ONCE = 1 << 15
 
 
 class Land(Protocol):
@@ -62,9 +65,16 @@ class LocalLand:
         return self._strata(cells[targets == 0], len(scene.table)), by_target
 
     def offers(self, bids: np.ndarray, pool_of_stratum: np.ndarray, classes: int, *, by_area: bool) -> Offers:
-        cells = cells_of(bids)
-        pools = pool_of_stratum.astype(np.int32)[self._strata(cells, classes)]
-        return Offers(bids, pools, self._sizes(cells) if by_area else np.ones(bids.size, np.int64))
+        pools, sizes = np.empty(bids.size, np.int32), np.ones(bids.size, np.int64)
+
+        def look_up(part: slice) -> None:
+            cells = cells_of(bids[part])
+            pools[part] = pool_of_stratum.take(self._strata(cells, classes))
+            if by_area and not self.areas.uniform:
+                sizes[part] = self._sizes(cells)
+
+        in_threads(look_up, strips(bids.size, 1, cells=_LOOKED_UP_AT_ONCE))
+        return Offers(bids, pools, sizes)
 
     def grant(self, scene: Scene, pool_of_stratum: np.ndarray, quotas: np.ndarray, *, by_area: bool) -> None:
         bids = self.free_bids(scene)
@@ -94,8 +104,9 @@ class LocalLand:
 
     def _strata(self, cells: np.ndarray, classes: int) -> np.ndarray:
         own = cells - self.top * self.cover.shape[1]
+        land = self.cover.take(own).astype(np.int32)
         # A single row of zones stands for all.
-        return self.zone_map.take(own, mode="clip").astype(np.int32) * classes + self.cover.take(own)
+        return land + self.zone_map.take(own, mode="clip").astype(np.int32) * classes
 
     def _sizes(self, cells: np.ndarray) -> np.ndarray:
         if self.areas.uniform:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.parallel import kernel
-from .bids import CELL_MASK, TARGET_BITS, TARGET_MASK, cells_of, targets_of
+from .bids import CELL_MASK, MOVE_MASK, TARGET_BITS, TARGET_MASK, targets_of
 from .changes import Changes
 
 
@@ -26,8 +26,9 @@ class Offers(NamedTuple):
         return Offers._make(column[chosen] for column in self)
 
     def as_changes(self, won: np.ndarray) -> Changes:
-        bids = self.bids[won]
-        return Changes.of(cells_of(bids), targets_of(bids))
+        moves = self.bids.compress(won) & MOVE_MASK
+        moves.sort()
+        return Changes((moves >> TARGET_BITS).astype(np.uint32), targets_of(moves.astype(np.uint8)))
 
 
 @kernel

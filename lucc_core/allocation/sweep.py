@@ -10,12 +10,11 @@ from typing import Protocol
 
 import numpy as np
 
-from ..kernels.marks import GROUP, list_marks
 from ..kernels.parallel import in_threads, inlined, kernel
 from ..potential.neighbourhood import RADIUS
 from ..potential.surface import Strip
 from .bids import COUNTS, NO_BID, NOISE_TILE, UNITS_PER_POINT, Scene, bid_of, signed
-from .sieve import Sieve, sift, spread_bars
+from .sieve import fit_sieve, list_marks, sift, spread_bars
 
 _bid_of = inlined(bid_of)
 
@@ -45,15 +44,16 @@ class CpuBidders:
         return sum(strip.static.shape[1] for strip in self.strips)
 
     def bid(self, scene: Scene) -> np.ndarray:
-        sieve, most_drift = Sieve.of(scene), scene.drift.max(axis=2, initial=-128)
+        pulls, bars = fit_sieve(scene)
+        most_drift = scene.drift.max(axis=2, initial=-128)
 
         def sweep_strip(strip: Strip) -> np.ndarray:
             first, end, scores = strip.rows.start, strip.rows.stop, (strip.static, strip.overlay_cells, strip.overlay)
-            own = sieve
+            lowered = bars
             if most_drift.size:
                 first_block, last_block = ((self.top + row) >> scene.drift_shift for row in (first, end))
-                own = sieve.lowered(most_drift[:, max(first_block - 1, 0) : last_block + 2].max(axis=1))
-            return _sweep(scene, self.cover, self.zone_map, self.top, first, end, *scores, own)
+                lowered = bars - most_drift[:, max(first_block - 1, 0) : last_block + 2].max(axis=1)
+            return _sweep(scene, self.cover, self.zone_map, self.top, first, end, *scores, pulls, lowered)
 
         return np.concatenate(in_threads(sweep_strip, self.strips))
 
@@ -69,13 +69,14 @@ def _sweep(
     static: np.ndarray,
     overlay_cells: np.ndarray,
     overlay: np.ndarray,
-    sieve: Sieve,
+    pulls: np.ndarray,
+    bars: np.ndarray,
 ) -> np.ndarray:
     classes, width, stride = static.shape[0], cover.shape[1], scene.stride
     sums, counts = np.zeros((classes, width + 2 * RADIUS), np.uint8), np.empty((classes, width), np.uint8)
     points, bar = np.zeros((classes, width), np.int8), np.empty(width, np.int16)
-    alike, staying = np.empty(width, np.uint8), np.empty(width, np.int16)
-    marks, columns = np.zeros((width // GROUP + 1) * GROUP, np.uint8), np.empty(width + GROUP, np.uint32)
+    alike, staying = np.empty(width, np.uint8), np.empty(width, np.int32)
+    marks, columns = np.zeros((width // 64 + 1) * 64, np.uint8), np.empty(width + 64, np.uint32)
     bids, size, rank, summed_row = np.empty(4 * width, np.int64), 0, 0, -2 * RADIUS
     for row in range(first_row, end_row):
         line, first_rank = cover[row], rank
@@ -86,22 +87,22 @@ def _sweep(
         _apply_overlay(overlay_cells, overlay, row * width, points)
         _count_neighbours(cover, row, summed_row == row - 1, left, right, sums, counts)
         summed_row, zones, span = row, zone_map[min(row, zone_map.shape[0] - 1)], line[left:right]
-        _score_staying(span, zones[left:right], counts, left, sieve.staying, alike, columns, staying)
+        _score_staying(span, zones[left:right], counts, left, scene.staying, alike, staying)
         for target in range(classes):
             if stride > 1:
                 found = _sample(span, classes, -(left + (top + row) // stride) % stride, stride, columns)
-            elif spread_bars(span, sieve.bars[target], bar):
+            elif spread_bars(span, bars[target], bar):
                 down, across = scene.noise_offsets[target]
-                noise, phase = sieve.noise[(top + row + down) % NOISE_TILE], (left + across) % NOISE_TILE
+                noise, phase = scene.noise[(top + row + down) % NOISE_TILE], (left + across) % NOISE_TILE
                 own, around = points[target, left:right], counts[target, left:right]
-                sift(sieve, target, own, around, staying, noise, phase, bar, marks)
+                sift(own, around, staying, pulls[target, 0], pulls[target, 1], noise, phase, bar, marks)
                 found = list_marks(marks, span.size, columns)
             else:
                 continue
             if size + found > bids.size:
                 bids = _doubled(bids)
             listed, room = columns[:found], bids[size:]
-            size += _bid(scene, top + row, line, zones, target, left, listed, points, counts, room)
+            size += _bid(scene, top + row, line, zones, target, left, listed, points, counts, staying, room)
     return bids[:size]
 
 
@@ -116,16 +117,15 @@ def _bid(
     listed: np.ndarray,
     points: np.ndarray,
     counts: np.ndarray,
+    staying: np.ndarray,
     bids: np.ndarray,
 ) -> int:
     """Write the bids of the cells `listed` from column `left` on, and return their number."""
     size, classes, plane = 0, points.shape[0], np.uint64(target)
     for place in range(listed.size):
         x = np.uint64(left) + listed[place]
-        land, neighbours = signed(line[x]), signed(counts[plane, x])
-        stratum = signed(zones[x]) * classes + land
-        staying = scene.staying[np.uint64(stratum * COUNTS + counts[line[x], x])]
-        own = points[plane, x] * UNITS_PER_POINT - staying
+        land, own = signed(line[x]), points[plane, x] * UNITS_PER_POINT - staying[listed[place]]
+        stratum, neighbours = signed(zones[x]) * classes + land, signed(counts[plane, x])
         bid = _bid_of(scene, row, signed(x), line.size, land, stratum, target, own, neighbours)
         bids[np.uint64(size)] = bid
         size += bid != NO_BID
@@ -217,7 +217,6 @@ def _score_staying(
     left: int,
     table: np.ndarray,
     alike: np.ndarray,
-    entries: np.ndarray,
     staying: np.ndarray,
 ) -> None:
     classes, last = np.uint32(counts.shape[0]), np.uint32(table.size - 1)
@@ -227,6 +226,6 @@ def _score_staying(
             so_far, here = alike[x], around[x]
             alike[x] = here if line[x] == value else so_far
     for x in range(line.size):
-        entries[x] = min(np.uint32((zones[x] * classes + line[x]) * np.uint32(COUNTS) + alike[x]), last)
+        staying[x] = min(np.uint32((zones[x] * classes + line[x]) * np.uint32(COUNTS) + alike[x]), last)
     for x in range(line.size):
-        staying[x] = table[entries[x]]
+        staying[x] = table[np.uint32(staying[x])]

@@ -8,12 +8,11 @@ import torch
 from numba import cuda
 
 from ..allocation.bids import (
-    CELL_BITS,
     CLOSED,
     COUNTS,
+    MOVE_MASK,
     NEVER,
     NO_BID,
-    TARGET_BITS,
     UNITS_PER_POINT,
     Scene,
     bid_of,
@@ -47,7 +46,7 @@ class CudaBidders:
             size = int(count)
         # Threads finish in any order.
         found, is_sample = bids[:size], (scene.cutoffs == CLOSED).all()
-        return (found[(found & ((1 << CELL_BITS + TARGET_BITS) - 1)).argsort()] if is_sample else found).cpu().numpy()
+        return (found[(found & MOVE_MASK).argsort()] if is_sample else found).cpu().numpy()
 
 
 @cuda.jit(device=True)

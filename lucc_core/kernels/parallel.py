@@ -7,13 +7,14 @@ the process when two dashboard sessions call kernels at once.
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 
-from ..cache import cache_folder
+from ..cache import cache_folder, code_digest
 from ..progress import track
 
 Item = TypeVar("Item")
@@ -28,7 +29,8 @@ def kernel(function: Function) -> Function:
     """Compile on first call and keep the machine code in the user's cache, not in the installed package."""
     config: Any = numba.config
     users_choice = config.CACHE_DIR
-    config.CACHE_DIR = users_choice or str(cache_folder() / "kernels")
+    # Numba notices a change to the kernel's own file only, not to what it calls, so each version has its own folder.
+    config.CACHE_DIR = users_choice or str(cache_folder() / "kernels" / code_digest(Path(__file__).parents[1])[:16])
     try:
         # "contract" allows fused multiply-add only. Reordered sums would make results depend on vector width.
         options: dict[str, Any] = {"nogil": True, "cache": True, "fastmath": {"contract"}, "error_model": "numpy"}

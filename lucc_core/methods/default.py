@@ -12,7 +12,7 @@ from ..allocation.changes import Changes
 from ..allocation.land import Land
 from ..allocation.placement import place_flows, scored_land
 from ..allocation.texture import busiest_window, fit_texture, recent_activity
-from ..cache import Arrays, cached_arrays, digest
+from ..cache import Arrays, cached_arrays, code_digest, digest
 from ..errors import InputError
 from ..kernels.parallel import in_threads
 from ..potential.drift import Lattice
@@ -20,7 +20,7 @@ from ..potential.fitting import fit_weights
 from ..potential.neighbourhood import count_neighbours
 from ..potential.scores import Scorer
 from ..potential.settings import Settings
-from ..potential.store import code_digest, score_study, scores_key
+from ..potential.store import score_study, scores_key
 from ..potential.surface import POINTS_PER_LOGIT, Drift, Strip, Surface, Texture
 from ..potential.weights import Weights
 from ..scenario import Scenario

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from ..cache import Arrays, cached_arrays, digest
+from ..cache import Arrays, cached_arrays, code_digest, digest
 from ..study.study import Study
 from .examples import draw_examples
 from .settings import Settings
-from .store import code_digest
 from .weights import Weights
 
 

@@ -4,7 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from ..cache import MOST_BYTES, Arrays, cache_folder, cached_arrays, digest, file_digest
+from ..cache import MOST_BYTES, Arrays, cache_folder, cached_arrays, code_digest, digest
 from ..study.study import Study
 from .momentum import Momentum
 from .scores import Scorer
@@ -25,10 +25,6 @@ def scores_key(study: Study, weights: Weights) -> str:
         weights.to_arrays(),
         code_digest(Path(__file__).parent),
     )
-
-
-def code_digest(folder: Path) -> str:
-    return digest([file_digest(source) for source in sorted(folder.glob("*.py"))])
 
 
 def score_study(study: Study, weights: Weights) -> tuple[Scorer, list[Strip]]:
