@@ -90,13 +90,14 @@ def test_cells_of_unequal_area_and_drawings_give_the_maps_of_one_machine(tmp_pat
 
 def test_a_study_larger_than_the_workers_memory_goes_from_zarr_to_zarr(model, tmp_path):
     maps, drivers = valley(size=301)
-    maps, drivers = ({key: np.tile(one, (20, 20)) for key, one in part.items()} for part in (maps, drivers))
-    limit = 600e6
+    maps, drivers = ({key: np.tile(np.float64(one), (16, 16)) for key, one in part.items()} for part in (maps, drivers))
+    limit = 800e6
     assert sum(values.nbytes for values in (*maps.values(), *drivers.values())) > limit
     large = model.on(lucc.open_study(write_zarr_study(tmp_path, maps, drivers, extra=CLASSES)))
     del maps, drivers
     # A worker that paused could wait for ever. This way, one that passes the limit is killed, and the test fails.
-    with dask.config.set({"distributed.worker.memory.pause": False}), local_cluster(memory_limit=limit) as client:
+    memory = {"distributed.worker.memory.pause": False, "distributed.worker.memory.target": 0.05}
+    with dask.config.set(memory), local_cluster(memory_limit=limit) as client:
         workers = set(client.nthreads())
         run = lucc.on_cluster(large, client, tile_cells=1 << 20).prepare().start(large.plan(to=2025))
         assert all(client.run(lambda dask_worker: dask_worker.data.spilled_total.memory).values())

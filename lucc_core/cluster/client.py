@@ -1,8 +1,11 @@
 """The link to a scheduler. Dask is imported only when it is asked for."""
 
+import ctypes
 import pickle
+import platform
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
     from distributed import Client, Future
 
 PATIENCE_SECONDS = 15
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def connect(address: str) -> "Client":
@@ -59,5 +63,15 @@ def cluster_map(client: "Client") -> Mapper:
 
 
 def _quietly(work: Callable[..., Any], *arguments: Any) -> Any:
+    _reuse_small_arrays()
     with reporting_to(lambda task, fraction: None):
         return work(*arguments)
+
+
+@cache
+def _reuse_small_arrays() -> None:
+    """Dask has glibc hand even small arrays back to the system, and fetching them again doubles a worker's time."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, 16 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 20)
