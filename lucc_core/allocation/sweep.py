@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from ..kernels.parallel import in_threads, inlined, kernel
-from ..potential.neighbourhood import RADIUS
+from ..potential.neighbourhood import RADIUS, count_row
 from ..potential.surface import Strip
 from .bids import COUNTS, NO_BID, NOISE_TILE, UNITS_PER_POINT, Scene, bid_of, signed
 from .sieve import fit_sieve, list_marks, sift, spread_bars
@@ -85,7 +85,7 @@ def _sweep(
             continue
         left, right = _spread_static(line, static, first_rank, marks, columns, points)
         _apply_overlay(overlay_cells, overlay, row * width, points)
-        _count_neighbours(cover, row, summed_row == row - 1, left, right, sums, counts)
+        count_row(cover, row, summed_row == row - 1, left, right, sums, counts)
         summed_row, zones, span = row, zone_map[min(row, zone_map.shape[0] - 1)], line[left:right]
         _score_staying(span, zones[left:right], counts, left, scene.staying, alike, staying)
         for target in range(classes):
@@ -186,27 +186,6 @@ def _apply_overlay(cells: np.ndarray, overlay: np.ndarray, first_cell: int, poin
         for target in range(points.shape[0]):
             points[target, np.uint64(cells[at] - first_cell)] = overlay[np.uint64(at), target]
         at += 1
-
-
-@kernel
-def _count_neighbours(
-    cover: np.ndarray, row: int, sliding: bool, left: int, right: int, sums: np.ndarray, counts: np.ndarray
-) -> None:
-    """Bring the window's column sums to `row`, from the row above if `sliding`, and add them across into `counts`."""
-    height, width = cover.shape
-    for land in range(counts.shape[0]):
-        value, down = np.uint8(land), sums[land, RADIUS:]
-        if sliding and RADIUS < row < height - RADIUS:
-            for x in range(width):
-                down[x] += np.uint8(cover[row + RADIUS, x] == value) - np.uint8(cover[row - RADIUS - 1, x] == value)
-        else:
-            down[:] = 0
-            for near in range(max(row - RADIUS, 0), min(row + RADIUS + 1, height)):
-                for x in range(width):
-                    down[x] += np.uint8(cover[near, x] == value)
-        line, part, out = cover[row, left:right], sums[land, left:], counts[land, left:]
-        for x in range(line.size):
-            out[x] = part[x] + part[x + 1] + part[x + 2] + part[x + 3] + part[x + 4] - np.uint8(line[x] == value)
 
 
 @kernel

@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..kernels.parallel import in_threads
 from ..potential.drift import Lattice
 from ..potential.fitting import fit_weights
-from ..potential.neighbourhood import count_neighbours
+from ..potential.neighbourhood import write_odds
 from ..potential.scores import Scorer
 from ..potential.settings import Settings
 from ..potential.store import score_study, scores_key
@@ -28,7 +28,6 @@ from ..simulation.conditions import changed_drivers
 from ..simulation.course import Automaton, Move
 from ..simulation.model import Model
 from ..simulation.plan import Plan
-from ..study.legend import OUTSIDE
 from ..study.study import Study
 
 Follower = Callable[[Move], Land]
@@ -128,14 +127,12 @@ class NetworkModel(Model):
         counts = history.changes[history.intervals[-1]].cells + 0.5
         base = np.log(counts[:, target] / counts.diagonal())
         base[target] = np.nan
-        odds = np.full(start.shape, np.nan, np.float32)
+        odds, classes = np.empty(start.shape, np.float32), np.arange(len(table))
+        pull, staying = table[:, target] + base[:, None], table[classes, classes]
 
         def fill(strip: Strip) -> None:
-            cells = np.flatnonzero(start[strip.rows] != OUTSIDE) + strip.rows.start * start.shape[1]
-            land, neighbours = start.ravel()[cells], count_neighbours(start, cells, len(table))
-            own = neighbours[np.arange(cells.size), land]
-            around = table[land, target, neighbours[:, target]] - table[land, land, own]
-            odds.ravel()[cells] = base[land] + strip.static[target] / POINTS_PER_LOGIT + around
+            odds[strip.rows], own = np.nan, strip.static[target] / POINTS_PER_LOGIT
+            write_odds(start, (strip.rows.start, strip.rows.stop), own, pull, staying, target, odds)
 
         in_threads(fill, self.strips)
         return odds

@@ -17,7 +17,7 @@ from ..potential.examples import draw_examples
 from ..potential.neighbourhood import RADIUS
 from ..potential.scores import Scorer
 from ..potential.settings import Settings
-from ..potential.surface import Drift, Texture, to_points
+from ..potential.surface import Drift, Strip, Texture, to_points
 from ..potential.weights import Weights
 from ..progress import track
 from ..scenario import Scenario
@@ -110,6 +110,11 @@ class LearnerModel(SuppliedModel):
             lambda: _TEXTURE,
             lambda now: self._lattice.drift(now),
         )
+
+    @cached_property
+    def _start_strips(self) -> list[Strip]:
+        _ = self._scorer  # here, where its progress is reported, and not in the first thread that needs it
+        return super()._start_strips
 
     def points(self, cover: np.ndarray, cells: np.ndarray) -> np.ndarray:
         return self._points(cover, cells, cover.ravel()[cells], None)

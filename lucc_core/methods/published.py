@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from ..cache import Arrays, cached_arrays, digest, file_digest
+from ..cache import Arrays, cached_arrays, code_digest, digest
 from ..kernels.parallel import in_threads
 from ..scenario import Scenario
 from ..simulation.conditions import changed_drivers
@@ -44,7 +44,7 @@ class PublishedModel(Model):
             [driver.digest for driver in study.drivers.values()],
             [(land.code, land.name, land.role) for land in study.legend],
             [study.grid, study.rules.forbidden, study.rules.costs, settings, seed],
-            [file_digest(source) for source in sorted(Path(__file__).parent.glob("*.py"))],
+            code_digest(Path(__file__).parent),
         )
         return cls(study, settings, cached_arrays("models", key, lambda: cls.learn(study, settings, seed)))
 

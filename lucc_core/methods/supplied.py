@@ -15,9 +15,9 @@ from ..allocation.changes import Changes
 from ..allocation.placement import place_flows, scored_land
 from ..cache import digest
 from ..errors import InputError
-from ..kernels.parallel import in_threads, strips
-from ..potential.neighbourhood import NEIGHBOURS, count_neighbours
-from ..potential.surface import POINTS_PER_LOGIT, Drift, Surface, Texture, lay_strips
+from ..kernels.parallel import in_threads
+from ..potential.neighbourhood import NEIGHBOURS, write_odds
+from ..potential.surface import POINTS_PER_LOGIT, Drift, Strip, Surface, Texture, lay_strips
 from ..scenario import Scenario
 from ..simulation.course import Automaton, Move
 from ..simulation.model import Model
@@ -74,61 +74,51 @@ class SuppliedModel(Model):
 
     def prepare(self) -> Model:
         """A trial run would call the analyst's learner for nothing."""
-        _ = self._start_points
+        _ = self._start_strips
         return self
 
     def potential(self, target: int) -> np.ndarray:
         start = self.study.start_cover
-        odds = np.full(start.shape, np.nan, np.float32)
+        odds, no_pull = np.full(start.shape, np.nan, np.float32), np.zeros(self.table.shape[1:], np.float32)
+        pull = np.where((np.arange(len(self.known)) == target)[:, None], np.nan, self.table[:, target])
 
-        def fill(rows: slice) -> None:
-            cells = valid_cells(start, rows)
-            land, neighbours = start.ravel()[cells], count_neighbours(start, cells, len(self.known))[:, target]
-            own = self._start_points[target, self._span(rows)] / POINTS_PER_LOGIT + self.table[land, target, neighbours]
-            odds.ravel()[cells] = np.where(land == target, np.nan, own)
+        def fill(strip: Strip) -> None:
+            own = strip.static[target] / POINTS_PER_LOGIT
+            write_odds(start, (strip.rows.start, strip.rows.stop), own, pull, no_pull, target, odds)
 
-        in_threads(fill, self.study.grid.strips)
+        in_threads(fill, self._start_strips)
         return odds
 
     def automaton(self, plan: Plan, seed: int) -> Automaton:
         study, start = self.study, self.study.start_cover
-        points: np.ndarray | None = None
+        laid: list[Strip] = []
 
         def advance(move: Move) -> Changes:
-            nonlocal points
-            held = points = self._start_points.copy() if points is None else points
+            nonlocal laid
             stale = np.zeros(start.shape, bool)
             stale.ravel()[move.just_changed] = True
             if self.reach and move.just_changed.size:
                 stale = maximum_filter(stale, 2 * self.reach + 1)
 
-            def refresh(rows: slice) -> np.ndarray:
-                part, valid = held[:, self._span(rows)], start[rows] != OUTSIDE
-                cells = np.flatnonzero(stale[rows] & valid) + rows.start * start.shape[1]
-                part[:, np.flatnonzero(stale[rows][valid])] = self.points(move.before, cells)
-                return np.ascontiguousarray(part)
+            def refresh(strip: Strip) -> Strip:
+                rows = strip.rows
+                cells = np.flatnonzero(stale[rows] & (start[rows] != OUTSIDE)) + rows.start * start.shape[1]
+                return strip.overlaid(cells, self.points(move.before, cells)) if cells.size else strip
 
+            laid = in_threads(refresh, laid or self._start_strips)
             texture, drift = self.texture(move.year - study.start_year), self.drift(plan.scenario, move.from_year)
             surface = Surface(self.table, texture, drift).dispersed(plan.scenario.dispersal)
             rules = plan.constraints.during(move.year)
-            land = scored_land(move.before, lay_strips(start.shape, refresh), rules, study.grid.areas)
+            land = scored_land(move.before, laid, rules, study.grid.areas)
             place_flows(land, move.flows, surface, rules, seed=seed, year=study.start_year)
             return land.granted
 
         return advance
 
     @cached_property
-    def _start_points(self) -> np.ndarray:
+    def _start_strips(self) -> list[Strip]:
         start = self.study.start_cover
-        bands = strips(*start.shape)
-        return np.hstack(in_threads(lambda rows: self.points(start, valid_cells(start, rows)), bands, task="Scoring"))
-
-    @cached_property
-    def _first_of_row(self) -> np.ndarray:
-        return np.pad(np.count_nonzero(self.study.start_cover != OUTSIDE, axis=1).cumsum(), (1, 0))
-
-    def _span(self, rows: slice) -> slice:
-        return slice(self._first_of_row[rows.start], self._first_of_row[rows.stop])
+        return lay_strips(start.shape, lambda rows: self.points(start, valid_cells(start, rows)), task="Scoring")
 
 
 class RasterModel(SuppliedModel):

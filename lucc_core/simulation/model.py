@@ -3,23 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 import xarray as xr
+from scipy.special import expit
 
 from ..allocation.constraints import Constraints, lay_out_rules
 from ..allocation.zonewise import allocate_by_zone
 from ..demand.base import Demand
 from ..display import summary_html
 from ..errors import InputError
+from ..kernels.parallel import in_threads, strips
 from ..scenario import Scenario
 from ..study.legend import OUTSIDE
 from ..study.regions import Region
 from ..study.study import Study
 from .course import Automaton, Course, LocalCourse
+from .maps import as_map
 from .plan import DEFAULT_STEP_YEARS, Plan, default_demand, plan_run
 from .run import Run, Step
 
@@ -77,12 +80,14 @@ class Model(ABC):
 
         It is ``1 − Π(1 − p)`` over the other classes, where p is the chance given by the log odds of `potential`.
         """
-        log_unchanged = np.where(self.study.start_cover == OUTSIDE, np.float32(np.nan), np.float32(0))
+        soft = np.where(self.study.start_cover == OUTSIDE, np.float32(np.nan), np.float32(0))
+
+        def add(odds: np.ndarray, rows: slice) -> None:
+            soft[rows] += (1 - soft[rows]) * np.fmax(expit(odds[rows]), 0)
+
         for target in range(len(self.study.legend)):
-            log_unchanged -= np.logaddexp(0, np.nan_to_num(self.potential(target), nan=-np.inf))
-        attrs = {"comment": self.study.notice} if self.study.notice else {}
-        layer = xr.Dataset({"potential": (("y", "x"), -np.expm1(log_unchanged), attrs)})
-        return self.study.grid.georeference(layer).potential
+            in_threads(partial(add, self.potential(target)), strips(*soft.shape))
+        return as_map(self.study, "potential", soft)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, here or in another process, takes what was fitted and none of what was worked out from it."""
