@@ -112,7 +112,11 @@ def time_views(study: str, pictures: Path | None) -> None:
         view("Work backwards", "against a goal of")
         view("Compare", "Pin this scenario")
         view("Pin", "share seed")
-        view("Fast", "Now\nFast", "Compare another run")
+        # While a run plays the page is never at rest.
+        press(page, "Fast")
+        page.wait_for_function("(sign) => says(sign)", arg="Now\nFast", polling=50)
+        report("Compare another run")
+        page.wait_for_function(IS_DRAWN, polling=100)
         view("Difference", "Changes only in")
         view("Consequences", "The whole area in")
         if page.evaluate("says('By district')"):

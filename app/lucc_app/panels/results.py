@@ -18,7 +18,7 @@ from ..views.map import RasterMap
 from ..views.player import Player
 from ..views.sankey import describe_flows, sankey
 
-# Drawing a Sankey holds the interpreter, so the map, which the eye is on, gets a start.
+# Drawing a chart holds the interpreter, so the map, which the eye is on, gets a start.
 _MAP_FIRST_SECONDS = 0.1
 
 
@@ -110,18 +110,21 @@ class AreaPanel(LivePanel):
         self._card = Card(self.plot, title="Class areas, km²")
 
         async def redraw() -> None:
-            if self.hidden:
-                return
-            plan = as_run(simulation.run)
-            async with one_update():
-                if not plan.areas_km2.equals(plans.data.areas_km2):
+            if not self.hidden and not (plan := as_run(simulation.run)).areas_km2.equals(plans.data.areas_km2):
+                async with one_update():
                     plans.send(plan)
-                if years.data != simulation.shown.year:
+
+        async def mark() -> None:
+            await asyncio.sleep(_MAP_FIRST_SECONDS)
+            if not self.hidden and years.data != simulation.shown.year:
+                async with one_update():
                     years.send(simulation.shown.year)
 
-        self._plans, redrawing = plans, Job(redraw)
+        self._plans, redrawing, marking = plans, Job(redraw), Job(mark)
         self.param.watch(redrawing.request, "hidden")
-        simulation.param.watch(redrawing.request, ["plan", "shown"])
+        self.param.watch(marking.request, "hidden")
+        simulation.param.watch(redrawing.request, "plan")
+        simulation.param.watch(marking.request, "shown")
         simulation.param.watch(lambda _event: redrawing.request() if simulation.run.finished else None, "reached")
 
     @property

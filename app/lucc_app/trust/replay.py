@@ -95,7 +95,7 @@ class _Ranking(pn.viewable.Viewer):
         self.param.watch(lambda event: self._curve.draw(toc_chart(hindcast, event.new)), "land")
 
     def __panel__(self) -> pn.Row:
-        return row(auc_chart(self._hindcast), self._curve)
+        return row(ChartCard(auc_chart(self._hindcast)), self._curve)
 
 
 def _comparison(hindcast: Hindcast) -> pn.Column:
@@ -106,7 +106,7 @@ def _comparison(hindcast: Hindcast) -> pn.Column:
         layout.objects = [Waiting(task, partial(_comparison_card, hindcast))]
 
     asking = line(button("Hindcast all four methods", start, primary=True), style="asking")
-    reading = "Each is fitted on the same maps and given the same class totals, which takes minutes on a large study."
+    reading = "Each gets the same maps and class totals, and its default settings. It takes minutes on a large study."
     layout = column(Card(asking, title="All four methods", reading=reading), style="view")
     return layout
 

@@ -42,7 +42,9 @@ def area_chart(study: Study, plan: Plan, *, height: int | None = 400, bands: pd.
     points = hv.Scatter(columns, "year", ["km2", "color", "size", "name", "area"])
     named = largest(km2.max(axis=0))
     edge = years.max() + _LEADER_SHARE * np.ptp(years)
-    names = class_labels(study, named, km2[-1, named], xs=(years.max(), edge), top=top, dims=["year", "km2"])
+    names = class_labels(
+        study, named, km2[-1, named], xs=(years.max(), edge), top=top, dims=["year", "km2"], share=0.35
+    )
     tooltips = [("Class", "@name"), ("Year", "@year{0}"), ("Area", "@area")]
     return hv.Overlay(
         [

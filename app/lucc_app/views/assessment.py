@@ -25,7 +25,7 @@ def verdict_markup(assessment: Assessment, notes: Iterable[str] = ()) -> str:
 
 
 def block_charts(assessment: Assessment) -> pn.Row:
-    return row(resolution_chart(assessment), block_error_chart(assessment))
+    return row(ChartCard(resolution_chart(assessment)), ChartCard(block_error_chart(assessment)))
 
 
 class AssessmentView(pn.viewable.Viewer):

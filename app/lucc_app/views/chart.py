@@ -14,7 +14,6 @@ from lucc_core.tables import write_csv
 from .card import STYLESHEET, Text, column, markup, plot_pane
 
 _ALONE_PIXELS = 480
-"""The height that `studio.css` gives a card outside a dashboard."""
 
 Key = tuple[tuple[str, str], ...]
 """Pairs of a CSS background and what it stands for."""
@@ -36,13 +35,16 @@ class Chart:
     notice: str = ""
 
     def __panel__(self) -> pn.Column:
-        return ChartCard(self).__panel__()
+        """At a height of its own. A `ChartCard` fills its container instead."""
+        card = ChartCard(self).__panel__()
+        card.param.update(sizing_mode="stretch_width", height=_ALONE_PIXELS)
+        return card
 
     def __mul__(self, other: Any) -> "Chart":
         return replace(self, plot=self.plot * (other.plot if isinstance(other, Chart) else other))
 
     def __add__(self, other: Any) -> pn.Row:
-        return pn.Row(self, other, min_height=_ALONE_PIXELS)
+        return pn.Row(self, other)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return self.__panel__()._repr_mimebundle_(include, exclude)

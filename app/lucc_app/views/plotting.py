@@ -81,11 +81,19 @@ def quiet_axes(plot: Any, _element: Any) -> None:
 
 
 def class_labels(
-    study: Study, classes: np.ndarray, heights: np.ndarray, *, xs: tuple[float, float], top: float, dims: Sequence[str]
+    study: Study,
+    classes: np.ndarray,
+    heights: np.ndarray,
+    *,
+    xs: tuple[float, float],
+    top: float,
+    dims: Sequence[str],
+    share: float,
 ) -> list[hv.Element]:
     """The names of `classes` in the margin, as near their `heights`, from 0 to `top`, as they fit.
 
     A leader joins each name to its height. `xs` is where the leaders start, and the plot's edge, where they end.
+    The names shrink to keep within `share` of the width.
     """
     side = "right" if xs[1] > xs[0] else "left"
     names = [shortened(name) for name in study.legend.names]
@@ -97,7 +105,7 @@ def class_labels(
         renderer.glyph.x_offset = 3 if side == "right" else -3
         # Until the margin holds them: names drawn across the edge of the canvas would leave specks there.
         renderer.glyph.text_alpha = 0
-        fit = script("fit_labels.js", glyph=renderer.glyph, names=names, side=side, lines=MOST_LABELS)
+        fit = script("fit_labels.js", glyph=renderer.glyph, names=names, side=side, lines=MOST_LABELS, share=share)
         for size in ("inner_height", "outer_width"):
             plot.state.js_on_change(size, fit)
 

@@ -94,7 +94,7 @@ def sankey(flows: Crosstab, study: Study, *, persistence: bool = False, height: 
     for xs, tops, sizes in ((left, layout.leaves[:, 0], lost), (right, layout.arrives[0], gained)):
         # Upside down, so that classes at one height keep the legend's order.
         named = largest(sizes)[::-1]
-        names += class_labels(study, named, (tops - sizes / 2)[named], xs=xs, top=1, dims=["x", "y"])
+        names += class_labels(study, named, (tops - sizes / 2)[named], xs=xs, top=1, dims=["x", "y"], share=0.27)
     limits = {"xlim": (-_MARGIN, 1 + _MARGIN), "ylim": (0, 1)}
     nodes = _nodes(layout, study.legend).opts(**frame_options(study, height=height, xaxis=None, yaxis=None, **limits))
     return hv.Overlay([nodes, _ribbons(km2, layout, study.legend), _ranks(km2, layout), *names])
