@@ -75,6 +75,7 @@ def test_your_process_holds_no_map_and_gathers_few_cells(study_file, client, mon
     changed = run.transitions.query("to_year - from_year == 5 and from_code != to_code").cells.sum()
     assert 0 < sum(offers.bids.size for offers in gathered) < changed / 10
     assert run.crosstab(2030, 2025).cells.sum() == study.history.start.cells.sum()
+    assert "<img" in run._repr_html_()
     assert "start_cover" not in vars(study)
     assert "whole" not in vars(run.plan.constraints.zoning)
 

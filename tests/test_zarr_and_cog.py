@@ -116,3 +116,14 @@ def test_init_finds_the_dates_and_drivers_in_a_store_and_passes_over_a_run(run, 
     assert set(DRIVERS) <= set(drafted.drivers)
     assert "start.tif" not in (tmp_path / "study.toml").read_text()
     np.testing.assert_array_equal(drafted.dataset.landcover, expected.landcover)
+
+
+def test_a_store_with_dates_and_latitudes_from_the_south_is_turned_north_up(tmp_path):
+    dates = np.array([f"{year}-07-01" for year in MAPS], "datetime64[ns]")
+    axes = {"time": dates, "lat": 30 + 0.01 * np.arange(40), "lon": 120 + 0.01 * np.arange(40)}
+    cover = xr.DataArray(np.stack(list(MAPS.values()))[:, ::-1], axes, attrs={"_FillValue": 255}, name="landcover")
+    cover.to_zarr(tmp_path / "cube.zarr", consolidated=False)
+    assert main(["init", str(tmp_path)]) == 0
+    study = lucc.open_study(tmp_path)
+    assert (study.years, study.grid.crs) == (list(MAPS), "EPSG:4326")
+    np.testing.assert_array_equal(study.dataset.landcover, np.stack(list(MAPS.values())))

@@ -118,10 +118,10 @@ class TiledCourse(Course):
         self.replay = StoredReplay.create(land.study, [tile.rows for tile in land.tiles])
 
     def advance(self, from_year: int, year: int, flows: np.ndarray) -> Effect:
-        if self._steps:
-            self._land.follow()
+        self._land.revoke()  # what an interrupted step had granted
         self._place(self._land, from_year, year, flows)
         effect = self._land.record([self.replay.path(self._steps, rows) for rows in self.replay.tiles])
+        self._land.follow()
         self._steps += 1
         return effect
 

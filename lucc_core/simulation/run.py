@@ -22,6 +22,8 @@ from .plan import Plan, Planner
 if TYPE_CHECKING:
     from .model import Model
 
+_OVERVIEW_CELLS = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -158,11 +160,21 @@ class Run:
     def __repr__(self) -> str:
         return "\n  ".join(self._description())
 
+    def _overview(self, year: int) -> np.ndarray:
+        """Every so-manyth cell, a band at a time, since a tiled run's map may not fit in memory."""
+        grid = self.study.grid
+        stride = 1 + max(grid.shape) // _OVERVIEW_CELLS
+        return np.concatenate(
+            in_threads(
+                lambda rows: self.cover(year, rows)[-rows.start % stride :: stride, ::stride].copy(), grid.strips
+            )
+        )
+
     def _repr_html_(self) -> str:
         title, *lines = self._description()
         first, last = self.years[0], self.years[-1]
         moved = self.crosstab(first, last).km2
         columns = {f"km² in {first}": moved.sum(1), f"km² in {last}": moved.sum(0), "kept": moved.diagonal()}
         areas = pd.DataFrame(columns, index=self.study.legend.names).round(1)
-        pictures = thumbnails(self.study, {year: self.cover(year) for year in (first, last)})
+        pictures = thumbnails(self.study, {year: self._overview(year) for year in (first, last)})
         return summary_html(title, [*lines, areas], pictures=pictures)
