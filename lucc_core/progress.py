@@ -28,7 +28,8 @@ def track(items: Iterable[Item], task: str, *, total: int | None = None) -> Iter
     total = len(items) if isinstance(items, Sized) else total
     listener = _listener.get()
     if listener is None:
-        yield from tqdm(items, desc=task, total=total, delay=0.5, leave=False, mininterval=0.25)
+        # Nested bars share one line, since a notebook cannot move its cursor up.
+        yield from tqdm(items, desc=task, total=total, position=0, delay=0.5, leave=False, mininterval=0.25)
         return
     listener(task, 0.0)
     for done, item in enumerate(items, start=1):

@@ -7,6 +7,7 @@ from builders import write_valley
 from lucc_app.cli import main
 
 import lucc_core as lucc
+from lucc_core.saving.origin import hindcast_of
 from lucc_core.study import derived
 
 SLOPE = '[drivers.slope]\npath = "elevation.tif"\nderive = "slope"'
@@ -56,3 +57,13 @@ def test_other_drivers_are_refused(folder, tmp_path, capsys):
     shutil.copy(other / "elevation.tif", other / "access.tif")
     assert main(["report", str(folder / "results"), "--out", str(tmp_path / "r.html"), "--study", str(other)]) == 1
     assert "other maps or drivers" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"), [("default", lucc.Settings(steps=20, hidden=(8,))), ("lcm", lucc.LcmSettings(samples=500))]
+)
+def test_the_verdict_is_of_the_settings_that_the_run_was_made_with(folder, tmp_path, method, settings):
+    study = lucc.open_study(folder / "maps")
+    saved = lucc.open_model(lucc.save_model(lucc.fit(study, method, settings=settings), tmp_path / "model"), study)
+    run = lucc.open_run(lucc.write_run(saved.run(to=2025), tmp_path / "run"))
+    assert hindcast_of(run, str(folder / "maps")).model.settings == settings

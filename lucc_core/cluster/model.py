@@ -30,12 +30,12 @@ if TYPE_CHECKING:
 
 class TiledModel(NetworkModel):
     def __init__(self, model: NetworkModel, client: "Client", tile_cells: int) -> None:
-        super().__init__(model.study, model.weights)
-        self.settings, self._client, self._tile_cells = model.settings, client, tile_cells
+        super().__init__(model.study, model.weights, model.settings)
+        self._client, self._tile_cells = client, tile_cells
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Elsewhere it is the plain model, since a client cannot travel."""
-        return NetworkModel, (self.study, self.weights), {"settings": self.settings}
+        return NetworkModel, (self.study, self.weights, self.settings)
 
     def __copy__(self) -> "TiledModel":
         return TiledModel(self, self._client, self._tile_cells)

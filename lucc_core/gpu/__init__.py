@@ -21,11 +21,14 @@ def on_device(model: Model, device: str = "auto") -> Model:
     """The model, scoring and sweeping on "cpu" or "cuda". With "auto" it takes a GPU only if one passes a trial."""
     if device == model.device or (device == "auto" and model.device == "cuda"):
         return model
-    if not _takes_gpu(device, is_plain=type(model) is NetworkModel):
-        return plain_network(model, "on a GPU").plain() if model.device == "cuda" else model
-    from .model import CudaModel
+    kind = NetworkModel
+    if _takes_gpu(device, is_plain=type(model) is NetworkModel):
+        from .model import CudaModel
 
-    return CudaModel(plain_network(model, "on a GPU"))
+        kind = CudaModel
+    elif model.device == "cpu":
+        return model
+    return kind(model.study, plain_network(model, "on a GPU").weights, model.settings)
 
 
 def training_device(device: str, *, is_plain: bool) -> str:

@@ -17,10 +17,6 @@ from .sweep import CudaBidders
 class CudaModel(NetworkModel):
     device = "cuda"
 
-    def __init__(self, model: NetworkModel) -> None:
-        super().__init__(model.study, model.weights)
-        self.settings = model.settings
-
     @cached_property
     def scorer(self) -> Scorer:
         """Without scoring the map on the CPU."""

@@ -37,19 +37,13 @@ Follower = Callable[[Move], Land]
 class NetworkModel(Model):
     method = "default"
 
-    def __init__(self, study: Study, weights: Weights) -> None:
+    def __init__(self, study: Study, weights: Weights, settings: Settings | None = None) -> None:
         super().__init__(study)
-        self.weights = weights
+        self.weights, self.settings = weights, settings or Settings()
 
     @classmethod
     def fit(cls, study: Study, settings: Settings | None, seed: int, device: str = "cpu") -> "NetworkModel":
-        return cls(study, fit_weights(study, settings or Settings(), seed, device))
-
-    def plain(self) -> "NetworkModel":
-        """The same model, in this process and on its CPU."""
-        model = NetworkModel(self.study, self.weights)
-        model.settings = self.settings
-        return model
+        return cls(study, fit_weights(study, settings or Settings(), seed, device), settings)
 
     @cached_property
     def digest(self) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from ..demand.base import Demand
 from ..demand.zonal import ZonalDemand
 from ..errors import InputError, require, suggest
@@ -44,6 +46,10 @@ class Method:
             f"Choose the method that they are for or, in Python, give it a {self.settings.__name__}."
         )
 
+    def restored(self, stored: dict[str, Any] | None) -> Any:
+        """The settings that `stored_settings` gave. Where a file has none, the defaults."""
+        return TypeAdapter(self.settings).validate_python(stored or {})
+
     def demand(self, study: Study, *, by: str | None = None, settings: AnySettings = None) -> Demand:
         """The demand that the method's runs use unless they are given another. It needs no fitted model."""
         settings = self.checked(settings)
@@ -64,6 +70,11 @@ def method_named(name: str) -> Method:
     if not isinstance(name, str) or name not in METHODS:
         raise InputError(f"There is no method {name!r}. {suggest(name, METHODS)}")
     return METHODS[name]
+
+
+def stored_settings(model: Model) -> dict[str, Any] | None:
+    """Those that the model was fitted with, for JSON."""
+    return model.settings and TypeAdapter(type(model.settings)).dump_python(model.settings, mode="json")
 
 
 def fit(

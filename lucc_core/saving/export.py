@@ -12,6 +12,7 @@ from uuid import uuid4
 from ..cache import digest
 from ..errors import InputError, as_path, require
 from ..kernels.parallel import in_threads
+from ..methods.fitting import stored_settings
 from ..planning.consequences import forest_target_percent
 from ..simulation.ensemble import Ensemble
 from ..simulation.run import Run
@@ -146,6 +147,7 @@ def describe_run(run: Run) -> dict[str, object]:
         "carbon_t_per_ha": None if carbon is None else carbon.loc[study.legend.codes].to_dict("list"),
         "method": run.model.method,
         "by": run.model.by,
+        "settings": stored_settings(run.model),
         "model": run.model.digest,
         "device": run.model.device,
         "model_notes": run.model.notes,

@@ -14,7 +14,7 @@ import numpy as np
 from ..cache import Arrays
 from ..errors import InputError, as_path, require
 from ..methods.default import NetworkModel
-from ..methods.fitting import METHODS, method_named
+from ..methods.fitting import METHODS, method_named, stored_settings
 from ..methods.published import PublishedModel
 from ..methods.zoned import ZonedModel
 from ..potential.weights import Weights
@@ -48,7 +48,7 @@ def model_bytes(model: Model) -> bytes:
         "synthetic": model.study.synthetic,
         "method": model.method,
         "by": model.by,
-        "settings": None if model.settings is None else model.settings.model_dump(mode="json"),
+        "settings": stored_settings(model),
         "digest": model.digest,
         "parts": [
             {"whole": part.study is model.study, "zones": [zone.code for zone in owners if owners[zone] is part]}
@@ -110,12 +110,12 @@ def _read_part(archive: ZipFile, number: int) -> Arrays:
 
 def _rebuild(study: Study, header: dict[str, Any], parts: list[Arrays]) -> Model:
     method, by = method_named(header["method"]), header["by"]
-    settings = method.checked(header["settings"])
+    settings = method.restored(header["settings"])
 
     def one(area: Study, arrays: Arrays) -> Model:
         if issubclass(method.model, PublishedModel):
             return method.model(area, settings, arrays)
-        return NetworkModel(area, Weights.from_arrays(arrays))
+        return NetworkModel(area, Weights.from_arrays(arrays), settings)
 
     if by is None:
         return one(study, parts[0])

@@ -25,8 +25,9 @@ def hindcast_of(run: SavedRun, study_file: str | None = None) -> Hindcast | str:
     if run.record["method"] not in METHODS:
         return "The run used its maker's own potentials or learner, which the report cannot fit again."
     try:
-        hindcast = validate(study, method=run.record["method"], by=run.record["by"])
-    except InputError as error:
+        settings = METHODS[run.record["method"]].restored(run.record.get("settings"))
+        hindcast = validate(study, method=run.record["method"], by=run.record["by"], settings=settings)
+    except ValueError as error:
         return f"The hindcast failed: {error}"
     if rederived:
         hindcast.notes += (
