@@ -132,7 +132,7 @@ class RasterMap(pn.viewable.Viewer):
             default_tools=["pan", "wheel_zoom", "zoom_in", "zoom_out", "reset"],
             active_tools=["pan", "wheel_zoom"],
             # Bokeh reports a zoom only once the wheel has rested this long: by default, half a second.
-            lod={"timeout": 30},
+            lod={"timeout": 8},
             **options,
         )
 
