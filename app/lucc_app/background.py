@@ -8,6 +8,7 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary, WeakSet
 
 import panel as pn
+from panel.io.document import schedule_write_events
 
 _SENDING_SECONDS = 0.05
 _PROBE_SECONDS, _CALM_SECONDS, _LONGEST_WAIT_SECONDS = 0.01, 0.025, 0.5
@@ -54,6 +55,9 @@ async def one_update() -> AsyncIterator[None]:
     finally:
         overrides.pop("freeze", None)
     await asyncio.sleep(_SENDING_SECONDS)
+    if document and is_served():
+        # Panel strands a message that is queued just as a large one has gone, until the next. This sends any such.
+        schedule_write_events(document, [], [])
 
 
 async def lull() -> None:
