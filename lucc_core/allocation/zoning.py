@@ -8,7 +8,7 @@ import numpy as np
 from ..cache import Arrays, cached_arrays, digest
 from ..errors import InputError
 from ..kernels.counting import cross_tabulate
-from ..kernels.parallel import in_threads, shifted, strips
+from ..kernels.parallel import clipped, in_threads, shifted
 from ..study.study import Study
 
 MAX_RULE_ZONES = 255
@@ -48,10 +48,11 @@ class Zoning:
         zone_map = np.empty((rows.stop - rows.start, self.study.grid.width), np.uint8)
 
         def fill(band: slice) -> None:
-            _, own_zones, traits = self._read(shifted(band, rows.start))
-            zone_map[band] = (traits[:, None] == self.traits).all(axis=2).argmax(axis=1).astype(np.uint8)[own_zones]
+            _, own_zones, traits = self._read(band)
+            numbers = (traits[:, None] == self.traits).all(axis=2).argmax(axis=1).astype(np.uint8)
+            zone_map[shifted(band, -rows.start)] = numbers[own_zones]
 
-        in_threads(fill, strips(*zone_map.shape))
+        in_threads(fill, clipped(self.study.grid.strips, rows))
         return zone_map
 
     def __getstate__(self) -> dict[str, object]:
